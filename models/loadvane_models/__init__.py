@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: no network, files, clock or logging."""

@@ -1,0 +1,1 @@
+"""Readings, steps and the calendar."""
