@@ -1,0 +1,1 @@
+"""Judging each step of a meter against what it should have read."""
