@@ -1,0 +1,21 @@
+"""The command line. Each module imports what is heavy inside its commands, so that help is quick."""
+
+import sys
+
+import typer
+
+from loadvane.errors import LoadvaneError
+
+app = typer.Typer(
+    help="Learn what each of a building's meters should read, and raise an alarm when one doesn't.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+def main() -> None:
+    try:
+        app()
+    except LoadvaneError as error:
+        sys.exit(str(error))

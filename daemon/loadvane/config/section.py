@@ -1,0 +1,34 @@
+"""The base and the value types of every section of the settings."""
+
+import re
+from datetime import timedelta
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationInfo
+
+_DURATION = re.compile(r"(\d{1,6}(?:\.\d+)?) ?(s|min|h|d|w)", re.IGNORECASE)
+_UNITS = {"s": "seconds", "min": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+
+def parse_duration(text: object) -> timedelta:
+    if isinstance(text, timedelta):
+        return text
+    match = _DURATION.fullmatch(str(text).strip())
+    if match is None or not float(match[1]):
+        raise ValueError('should be a length of time, such as "30s", "15min", "2h" or "7d"')
+    return timedelta(**{_UNITS[match[2].lower()]: float(match[1])})
+
+
+def _beside_settings(path: Path, info: ValidationInfo) -> Path:
+    folder: Path = (info.context or {}).get("folder", Path())
+    return folder / path.expanduser()
+
+
+Duration = Annotated[timedelta, BeforeValidator(parse_duration)]
+# A relative path starts from the settings file, so that it is the same for the daemon and the command line.
+FilePath = Annotated[Path, AfterValidator(_beside_settings)]

@@ -1,0 +1,72 @@
+"""The whole of the settings."""
+
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from loadvane.config.alarms import Tariff
+from loadvane.config.influx import Influx
+from loadvane.config.mqtt import Mqtt
+from loadvane.config.notify import Notify
+from loadvane.config.periods import NamedPeriod
+from loadvane.config.section import FilePath, Section
+from loadvane.config.site import WEEKDAYS, Site
+from loadvane.errors import SettingsError
+from loadvane_models.series.calendar import Calendar
+
+
+class Http(Section):
+    listen: str = Field("127.0.0.1:8321", description="The address and port to serve on.")
+
+    @property
+    def address(self) -> tuple[str, int]:
+        host, _, port = self.listen.rpartition(":")
+        return host.strip("[]"), int(port)
+
+    @field_validator("listen")
+    @classmethod
+    def _has_host_and_port(cls, listen: str) -> str:
+        host, _, port = listen.rpartition(":")
+        if not (host and port.isdecimal() and int(port) < 2**16):
+            raise ValueError('should be an address and a port, such as "127.0.0.1:8321"')
+        return listen
+
+
+class Log(Section):
+    level: Literal["debug", "info", "warning", "error"] = Field("info", description="The least to log.")
+    style: Literal["text", "json"] = Field("text", description="The form of each line.")
+
+
+class Settings(Section):
+    state_dir: FilePath = Field(Path("/var/lib/loadvane"), description="Holds the database and the models.")
+    mqtt: Mqtt = Field(default_factory=Mqtt)
+    influxdb: Influx | None = None
+    http: Http = Field(default_factory=Http)
+    log: Log = Field(default_factory=Log)
+    notify: Notify = Field(default_factory=Notify)
+    tariffs: dict[str, Tariff] = Field(default_factory=dict, description="By name.")
+    periods: dict[str, NamedPeriod] = Field(default_factory=dict, description="By name.")
+    sites: dict[str, Site] = Field(min_length=1, description="By name.")
+
+    def site_name(self, name: str | None) -> str:
+        """Check a site that the user named; they need not name the only one."""
+        if name is None and len(self.sites) == 1:
+            return next(iter(self.sites))
+        if name not in self.sites:
+            wrong = "No site was named" if name is None else f'There is no site "{name}"'
+            raise SettingsError(f"{wrong}. Give --site with one of: {', '.join(self.sites)}.")
+        return name
+
+    def calendar(self, site: Site) -> Calendar:
+        periods = tuple(span for name in site.periods for span in self.periods[name].spans(name))
+        working_days = tuple(map(WEEKDAYS.index, site.working_days))
+        return Calendar(site.timezone, site.country, site.region, working_days, periods)
+
+    @model_validator(mode="after")
+    def _periods_exist(self) -> Self:
+        for name, site in self.sites.items():
+            for period in site.periods:
+                if period not in self.periods:
+                    raise ValueError(f'sites.{name}.periods names "{period}"; add a [periods.{period}] table')
+        return self

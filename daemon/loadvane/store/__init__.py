@@ -1,0 +1,1 @@
+"""The SQLite database, and the only SQL. Functions that write expect to be inside `transaction`."""

@@ -1,0 +1,32 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from loadvane.store.database import open_database
+from tests.servers import InfluxDB, Mosquitto
+
+# Tests run side by side, one to a core.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+settings.register_profile("quick", derandomize=True, max_examples=100, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture
+def db(tmp_path):
+    with open_database(tmp_path / "state", durable=False) as database:
+        yield database
+
+
+@pytest.fixture
+def mosquitto(tmp_path):
+    with Mosquitto(tmp_path / "mosquitto") as server:
+        yield server
+
+
+@pytest.fixture
+def influxdb(tmp_path):
+    with InfluxDB(tmp_path / "influxdb") as server:
+        server.query("CREATE DATABASE building")
+        yield server
