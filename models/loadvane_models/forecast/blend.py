@@ -1,0 +1,146 @@
+"""Combines a meter's forecasts by their recent errors, and learns a 90 % interval around the result."""
+
+from math import exp
+from typing import Literal
+
+from msgspec import Struct, field
+
+from loadvane_models.forecast.history import IMPOSSIBLE
+from loadvane_models.series.calendar import Moment
+
+PROFILE = "profile"
+GA_TCN = "ga_tcn"
+CLUSTER_ENSEMBLE = "cluster_ensemble"
+BLEND = "blend"
+LAST_VALUE = "last_value"
+
+Stage = Literal["collecting", "profile", "trained"]
+
+_COLLECTING_DAYS = 3
+_MEMORY = 300  # steps over which errors are averaged
+_PROBATION = 12  # steps that a new member is watched for before it may join
+_SHARPNESS = 10  # a member with 7 % more error gets half the weight
+_OUTLIER = 30  # no miss counts for more than this many usual ones
+_TAIL = 0.05
+_HOUR_MEMORY = 25
+_UNREST_MEMORY = 12
+_CALIBRATION_RATE = 0.04
+_FIRST_REACH = 2.2
+_REACH_LIMITS = (0.3, 12.0)
+
+
+class Forecast(Struct, frozen=True):
+    value: float
+    lower: float
+    upper: float
+
+
+class _Average(Struct, array_like=True):
+    """A plain mean at first, and an exponential one once `memory` values are in."""
+
+    value: float = 0.0
+    count: int = 0
+
+    def add(self, value: float, memory: int) -> None:
+        self.count = min(self.count + 1, memory)
+        self.value += (value - self.value) / self.count
+
+
+class Blend(Struct):
+    """One meter's state, in plain numbers.
+
+    The interval is the usual miss at this hour on this kind of day, times how unsettled the last hours were,
+    times a reach on each side that grows with every reading outside it and shrinks with every one inside.
+    """
+
+    errors: dict[str, _Average] = field(default_factory=dict)
+    # Each trained member's error less the profile's on the same steps, so that newcomers compare fairly.
+    excess: dict[str, _Average] = field(default_factory=dict)
+    present: list[str] = field(default_factory=list)
+    hours: list[_Average] = field(default_factory=lambda: [_Average() for _ in range(48)])
+    unrest: _Average = field(default_factory=lambda: _Average(1.0, _UNREST_MEMORY))
+    reach_below: float = _FIRST_REACH
+    reach_above: float = _FIRST_REACH
+    last_value: float | None = None
+    last_day: int | None = None
+    days: int = 0
+    been_negative: bool = False
+
+    @property
+    def stage(self) -> Stage:
+        if any(weight > 0 for member, weight in self.weights().items() if member != PROFILE):
+            return "trained"
+        return "profile" if self.days > _COLLECTING_DAYS else "collecting"
+
+    def weights(self) -> dict[str, float]:
+        """The shares of the members that took part in the last step."""
+        return self._weights(self.present or [PROFILE])
+
+    def recent_errors(self) -> dict[str, float]:
+        """The recent mean absolute error of the blend, the last value and each member."""
+        return {name: error.value for name, error in self.errors.items()}
+
+    def combine(self, members: dict[str, float], moment: Moment) -> Forecast:
+        value = sum(members[name] * weight for name, weight in self._weights(list(members)).items())
+        miss = self._usual_miss(moment) * (1 + self.unrest.value) / 2 if self.errors else abs(value) / 10
+        lower, upper = value - self.reach_below * miss, value + self.reach_above * miss
+        if self.been_negative:
+            return Forecast(value, lower, upper)
+        return Forecast(max(value, 0.0), max(lower, 0.0), max(upper, 0.0))
+
+    def learn(self, members: dict[str, float], forecast: Forecast, moment: Moment, actual: float) -> None:
+        if abs(actual) >= IMPOSSIBLE:
+            return
+        usual = self._usual_miss(moment)
+        # The second term lets a meter that has been perfectly flat start moving.
+        limit = max(_OUTLIER * usual, abs(forecast.value)) or abs(actual)
+        guesses = members | {BLEND: forecast.value}
+        if self.last_value is not None:
+            guesses[LAST_VALUE] = self.last_value
+        misses = {name: min(abs(actual - guess), limit) for name, guess in guesses.items()}
+        for name, miss in misses.items():
+            self.errors.setdefault(name, _Average()).add(miss, _MEMORY)
+            if name in members and name != PROFILE and PROFILE in members:
+                self.excess.setdefault(name, _Average()).add(miss - misses[PROFILE], _MEMORY)
+        self._calibrate(forecast, moment, actual, misses[BLEND], usual)
+        self.present = list(members)
+        self.last_value = actual
+        self.been_negative |= actual < 0
+        self.days += moment.day != self.last_day
+        self.last_day = moment.day
+
+    def _weights(self, members: list[str]) -> dict[str, float]:
+        baseline = self.errors[PROFILE].value if PROFILE in self.errors else 0.0
+        errors = {PROFILE: baseline} if PROFILE in members else {}
+        for name in members:
+            excess = self.excess.get(name)
+            if excess and excess.count >= _PROBATION and excess.value < 0:
+                errors[name] = max(baseline + excess.value, baseline / 10)
+        errors = errors or dict.fromkeys(members, 0.0)
+        least = min(errors.values())
+        merits = {name: (least / error) ** _SHARPNESS if error else 1.0 for name, error in errors.items()}
+        total = sum(merits.values())
+        return {name: merits.get(name, 0.0) / total for name in members}
+
+    def _hour(self, moment: Moment) -> _Average:
+        return self.hours[moment.minute // 60 + 24 * moment.working]
+
+    def _usual_miss(self, moment: Moment) -> float:
+        hour = self._hour(moment)
+        overall = self.errors[BLEND].value if self.errors else 0.0
+        return (hour.value * hour.count + 2 * overall) / (hour.count + 2)
+
+    def _calibrate(
+        self, forecast: Forecast, moment: Moment, actual: float, miss: float, usual: float
+    ) -> None:
+        self._hour(moment).add(min(miss, 6 * usual) if usual else miss, _HOUR_MEMORY)
+        # A meter at rest is inside any interval, which says nothing about the interval.
+        if usual and (miss or actual != self.last_value):
+            self.unrest.add(min(miss / usual, 6.0), _UNREST_MEMORY)
+            self.reach_below = _nudged(self.reach_below, actual < forecast.lower)
+            self.reach_above = _nudged(self.reach_above, actual > forecast.upper)
+
+
+def _nudged(reach: float, outside: bool) -> float:
+    least, most = _REACH_LIMITS
+    return min(max(reach * exp(_CALIBRATION_RATE * (outside - _TAIL)), least), most)

@@ -1,0 +1,161 @@
+"""What the trained models are told about a row. All of it is known before that row's step begins."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+from msgspec import Struct
+
+from loadvane_models.forecast.history import History, Track
+from loadvane_models.forecast.profile import keep_sign
+from loadvane_models.forecast.windows import (
+    Floats,
+    first_known,
+    hold,
+    lag,
+    ratio,
+    row_mean,
+    trailing_mean,
+    trailing_quantile,
+)
+from loadvane_models.series.calendar import MINUTES_PER_DAY
+
+_HOLD_HOURS = 3  # an input silent for longer counts as unknown
+_LARGEST = 25.0  # in usual changes
+
+
+class Scaler(Struct, frozen=True):
+    """Centres and scales columns as they were in training. An unknown value becomes the typical one."""
+
+    centre: list[float]
+    spread: list[float]
+
+    @classmethod
+    def standard(cls, table: Floats) -> "Scaler":
+        centre = first_known(row_mean(table.T), 0.0)
+        return cls._of(centre, np.sqrt(row_mean((table - centre).T ** 2)))
+
+    @classmethod
+    def unit_range(cls, table: Floats) -> "Scaler":
+        """To a range of 1, as in the cluster ensemble paper."""
+        return cls._of(first_known(row_mean(table.T), 0.0), np.fmax.reduce(table) - np.fmin.reduce(table))
+
+    @classmethod
+    def _of(cls, centre: Floats, spread: Floats) -> "Scaler":
+        # A column that never varied in training taught the model nothing, so it stays switched off.
+        return cls(centre.tolist(), np.where(spread > 1e-9 * np.abs(centre), spread, np.inf).tolist())
+
+    def extended_by(self, newer: "Scaler") -> "Scaler":
+        """The same, but for columns that now vary far more than they did, which take the newer scale."""
+        spread = np.array(self.spread)
+        outgrown = np.isinf(spread) | (np.isfinite(newer.spread) & (newer.spread > 4 * spread))
+        centre = np.where(outgrown, newer.centre, self.centre)
+        return Scaler(centre.tolist(), np.where(outgrown, newer.spread, spread).tolist())
+
+    def apply(self, table: Floats) -> Floats:
+        return np.clip(first_known((table - self.centre) / self.spread, 0.0), -6, 6)
+
+
+class Features(History):
+    """Tables with a row for each step."""
+
+    def load(self, meter: str) -> Floats:
+        """A meter's own past, mostly in units of its usual change."""
+        if meter not in self._loads:
+            self._loads[meter] = _load_features(self, self.track(meter))
+        return self._loads[meter]
+
+    def reading(self, column: str) -> Floats:
+        """The previous step's value; for a direction, its sine and cosine."""
+        value = lag(hold(self.track(column).values, _HOLD_HOURS * self.per_hour))
+        angle = np.radians(value)
+        if column in self.layout.angles:
+            return np.column_stack([np.sin(angle), np.cos(angle)])
+        return value[:, None]
+
+    def input(self, column: str) -> Floats:
+        """Three columns: an input's last value, its last change, and its usual next one."""
+        if column in self.layout.angles:
+            return np.column_stack([self.reading(column), np.full(len(self), np.nan)])
+        track = self.track(column)
+        moves = np.column_stack([lag(track.change), track.changes.recent])
+        return np.column_stack([self.reading(column), _in_units(moves, track.scale)])
+
+    def dates(self, periods: Sequence[str], *, one_hot: bool) -> Floats:
+        """The calendar of the step to be forecast. Trees take hour and weekday as plain numbers."""
+        minute, weekday = self.calendar["minute"].to_numpy(), self.calendar["weekday"].to_numpy()
+        working = self.calendar["working"].to_numpy(float)
+        names = self.calendar["period"].to_numpy()
+        kinds = [working, self.calendar["holiday"].to_numpy(), self.on_earlier_days(working)[:, 0]]
+        kinds += [names == period for period in periods]
+        if not one_hot:
+            return np.column_stack([minute, weekday, *kinds])
+        turn = 2 * np.pi * minute / MINUTES_PER_DAY
+        clock = [np.eye(24)[minute // 60], minute % 60, np.sin(turn), np.cos(turn)]
+        return np.column_stack([*clock, np.eye(7)[weekday], *kinds])
+
+    def scaled_change(self, meter: str, readings: Floats) -> Floats:
+        """What the models learn to predict."""
+        track = self.track(meter)
+        return _in_units((readings - track.anchor)[:, None], track.scale)[:, 0]
+
+    def level(self, meter: str, scaled_change: Floats, typical: float) -> Floats:
+        """Turn predictions for the last rows back into the meter's unit. `typical` bridges the longest gaps."""
+        track, rows = self.track(meter), slice(len(self) - len(scaled_change), None)
+        forecast = first_known(track.anchor, typical)
+        forecast[rows] += scaled_change * track.scale[rows]
+        return keep_sign(self, track, forecast)[rows]
+
+    @cached_property
+    def _loads(self) -> dict[str, Floats]:
+        return {}
+
+
+def _in_units(table: Floats, scale: Floats) -> Floats:
+    # Rounded, so that the last bit of a sum can never decide a tree's split.
+    return np.clip(ratio(table, scale[:, None]), -_LARGEST, _LARGEST).round(5)
+
+
+def _load_features(history: History, track: Track) -> Floats:
+    hour, day = history.per_hour, history.per_day
+    changes, levels, last = track.changes, track.levels, track.anchor
+    surprise = track.change - changes.usual
+    distance = track.values - levels.recent
+    analogues = _analogue_weights(history, track)
+    moves = [
+        *(lag(track.change, steps) for steps in (1, 2, 3)),
+        *(lag(surprise, steps) for steps in (1, 2)),
+        changes.usual,
+        changes.recent,
+        changes.weekday,
+        changes.latest,
+        row_mean(changes.like, 0.85**changes.rank),
+        row_mean(changes.all, analogues),
+        changes.all[:, 0],
+        changes.all[:, 6],
+        row_mean(changes.all[:, :7]),
+        levels.recent - last,
+        levels.weekday - last,
+        row_mean(levels.all, analogues) - last,
+        lag(distance),
+        lag(track.values - levels.latest),
+        lag(distance - trailing_mean(distance, 4 * hour)),
+        lag(distance - trailing_mean(distance, day)),
+        last - lag(trailing_mean(track.values, day)),
+        last - lag(trailing_quantile(track.values, day, 0.1)),
+        last - lag(trailing_quantile(track.values, 7 * day, 0.1)),
+        last - lag(trailing_quantile(track.values, 7 * day, 0.9)),
+        lag(trailing_mean(np.abs(surprise), 6 * hour)),
+        row_mean(np.abs(changes.like - changes.usual[:, None])),
+    ]
+    return np.column_stack([_in_units(np.column_stack(moves), track.scale), last])
+
+
+def _analogue_weights(history: History, track: Track) -> Floats:
+    """Favour the earlier days that, up to this time of day, went most like today, whatever the calendar says."""
+    apart = np.abs(track.levels.all - track.values[:, None])
+    apart = first_known(ratio(apart, track.scale[:, None]), _LARGEST)
+    hour = history.per_hour
+    distance = (2 * lag(apart) + lag(apart, 1 + hour) + lag(apart, 1 + 3 * hour)) / 4
+    distance += 0.5 * ~history.same_working + 0.02 * np.arange(apart.shape[1])
+    return np.asarray((distance + 0.3) ** -3)

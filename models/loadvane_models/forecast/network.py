@@ -1,0 +1,117 @@
+"""The GA-TCN and its rivals, composed from an encoder and a kind of attention.
+
+Every layer is causal and of bounded reach, so one pass over a long sequence forecasts all of its steps.
+Tensors are (sequence, step, channel).
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from torch.nn.utils.parametrizations import weight_norm
+
+from loadvane_models.forecast.options import NetworkSettings
+
+
+def _delayed(states: Tensor, steps: int) -> Tensor:
+    return functional.pad(states, (0, 0, steps, 0))[:, : states.shape[1]] if steps else states
+
+
+class _Convolution(nn.Module):
+    """A causal dilated convolution, as one matrix product: at these sizes it beats Conv1d on a CPU."""
+
+    def __init__(self, settings: NetworkSettings, dilation: int) -> None:
+        super().__init__()
+        self.delays = [tap * dilation for tap in range(settings.kernel)]
+        self.taps = weight_norm(nn.Linear(settings.kernel * settings.filters, settings.filters))
+        self.norm = nn.BatchNorm1d(settings.filters) if settings.batch_norm else None
+        self.dropout = settings.dropout
+
+    def forward(self, states: Tensor) -> Tensor:
+        states = self.taps(torch.cat([_delayed(states, delay) for delay in self.delays], dim=2))
+        if self.norm:
+            states = self.norm(states.mT).mT
+        return functional.dropout(states.relu(), self.dropout, self.training)
+
+
+class _Tcn(nn.Module):
+    def __init__(self, settings: NetworkSettings) -> None:
+        super().__init__()
+        self.blocks = nn.ModuleList(
+            nn.Sequential(_Convolution(settings, dilation), _Convolution(settings, dilation))
+            for dilation in settings.dilations
+        )
+
+    def forward(self, states: Tensor) -> Tensor:
+        skipped = torch.zeros_like(states)
+        for block in self.blocks:
+            states = (states + block(states)).relu()
+            skipped = skipped + states
+        return skipped / len(self.blocks)
+
+
+class _Lstm(nn.Module):
+    """Starts afresh for each step's window, or a forecast would depend on where its block began."""
+
+    def __init__(self, settings: NetworkSettings) -> None:
+        super().__init__()
+        self.window = settings.window
+        self.cell = nn.LSTM(settings.filters, settings.filters, batch_first=True)
+
+    def forward(self, states: Tensor) -> Tensor:
+        windows = functional.pad(states, (0, 0, self.window - 1, 0)).unfold(1, self.window, 1)
+        encoded: Tensor = self.cell(windows.flatten(0, 1).mT)[0]
+        return encoded[:, -1].reshape(states.shape)
+
+
+class _Attention(nn.Module):
+    """Global attention scores a state `s` from the current `h` as hᵀ Wa s. Ordinary attention has no query."""
+
+    def __init__(self, settings: NetworkSettings) -> None:
+        super().__init__()
+        self.window = settings.window
+        self.queried = settings.attention == "global"
+        self.score = nn.Linear(settings.filters, settings.filters if self.queried else 1, bias=False)
+        self.merge = nn.Linear(2 * settings.filters, settings.attention_units)
+
+    def forward(self, states: Tensor) -> Tensor:
+        keys = self.score(states).mT
+        scores = states @ keys if self.queried else keys
+        steps = torch.arange(states.shape[1])
+        age = steps[:, None] - steps
+        unseen = torch.where((age < 0) | (age >= self.window), -torch.inf, 0.0)
+        context = (scores + unseen).softmax(dim=2) @ states
+        return torch.tanh(self.merge(torch.cat([context, states], dim=2)))
+
+
+class Network(nn.Module):
+    """Takes all inputs and gives one output for each load. `widths` is each input's number of channels."""
+
+    membership: Tensor
+    in_use: Tensor
+
+    def __init__(self, settings: NetworkSettings, widths: list[int], loads: int) -> None:
+        super().__init__()
+        self.register_buffer("membership", torch.eye(len(widths)).repeat_interleave(torch.tensor(widths), 0))
+        # A dropped input is switched off, not removed, so that training can go on from the same weights.
+        self.register_buffer("in_use", torch.ones(len(widths)))
+        self.embed = nn.Linear(sum(widths), settings.filters)
+        self.encoder = _Tcn(settings) if settings.encoder == "tcn" else _Lstm(settings)
+        self.attention = None if settings.attention == "none" else _Attention(settings)
+        top = settings.filters + (settings.attention_units if self.attention else 0)
+        self.weigh = nn.Linear(top, loads * len(widths))
+        self.direct = nn.Parameter(torch.zeros(sum(widths), loads, 1))
+        self.head = nn.Linear(top, loads)
+
+    def forward(self, channels: Tensor) -> Tensor:
+        return self.explain(channels)[0]
+
+    def explain(self, channels: Tensor) -> tuple[Tensor, Tensor]:
+        """The loads, and the weight (..., load, input) with which each input went straight into each."""
+        channels = channels * (self.membership @ self.in_use)
+        top = self.encoder(self.embed(channels))
+        if self.attention:
+            top = torch.cat([self.attention(top), top], dim=2)
+        shape = (-1, len(self.in_use))
+        weights = self.weigh(top).unflatten(2, shape).sigmoid() * self.in_use
+        effects = (channels @ (self.direct * self.membership[:, None]).flatten(1)).unflatten(2, shape)
+        return self.head(top) + (weights * effects).sum(dim=3), weights

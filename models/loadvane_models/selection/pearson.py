@@ -1,0 +1,31 @@
+"""The cluster ensemble's choice of inputs, by Pearson's r."""
+
+import numpy as np
+import pandas as pd
+
+from loadvane_models.forecast.lessons import Lessons
+
+_WEAK = 0.2
+_REDUNDANT = 0.85
+
+
+def select_by_correlation(
+    lessons: Lessons, meter: str, candidates: list[str]
+) -> tuple[list[str], dict[str, str]]:
+    """The inputs kept, and why each other one was dropped. Of two alike, the one nearer the load stays."""
+    parts = [lessons.features.reading(column) for column in candidates]
+    owner = np.repeat(np.arange(len(parts)), [part.shape[1] for part in parts])
+    table = np.column_stack([*parts, lessons.readings[meter]])[: lessons.trial]
+    r = pd.DataFrame(table).corr().abs().fillna(0).to_numpy()
+    # A direction has two columns, and counts by the stronger.
+    strength = [r[-1, :-1][owner == position].max() for position in range(len(parts))]
+    kept: list[int] = []
+    dropped = {}
+    for position in sorted(range(len(parts)), key=lambda position: -strength[position]):
+        if strength[position] <= _WEAK:
+            dropped[candidates[position]] = "weak"
+        elif (r[:-1, :-1][owner == position][:, np.isin(owner, kept)] >= _REDUNDANT).any():
+            dropped[candidates[position]] = "redundant"
+        else:
+            kept.append(position)
+    return [candidates[position] for position in sorted(kept)], dropped
