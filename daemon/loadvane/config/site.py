@@ -13,7 +13,7 @@ from pydantic import Field, field_validator, model_validator
 from loadvane.clock import millis
 from loadvane.config.alarms import SiteAlarms
 from loadvane.config.models import Models
-from loadvane.config.point import Point, PointKind
+from loadvane.config.point import Point, PointKind, check_units
 from loadvane.config.section import Duration, Section
 from loadvane.config.weather import WEATHER_POINTS, Weather
 from loadvane_models.series.grid import Grid
@@ -115,6 +115,7 @@ class Site(Section):
                 TopologicalSorter(graph).prepare()
             except CycleError as error:
                 raise ValueError(f"{key} goes round in a circle: {' > '.join(error.args[1])}") from None
+        check_units(self.points, self.point, self.step)
         if self.outdoor_temperature:
             self._require(self.outdoor_temperature, "outdoor_temperature", sensor=True)
         return self
