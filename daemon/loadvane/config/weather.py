@@ -1,14 +1,43 @@
 """Weather from Open-Meteo, for a site that has no outdoor sensor."""
 
-from pydantic import Field
+from typing import Self
 
+from pydantic import Field, SecretStr, model_validator
+
+from loadvane.config.influx import ServerUrl
 from loadvane.config.point import Point, PointKind
-from loadvane.config.section import Section
+from loadvane.config.section import FilePath, Section
 
 WEATHER_TEMPERATURE = "weather_temperature"
-WEATHER_POINTS = {WEATHER_TEMPERATURE: Point(kind=PointKind.SENSOR, unit="°C")}
+WEATHER_HUMIDITY = "weather_humidity"
+WEATHER_POINTS = {
+    WEATHER_TEMPERATURE: Point(kind=PointKind.SENSOR, unit="°C", label="Temperature (Open-Meteo)"),
+    WEATHER_HUMIDITY: Point(kind=PointKind.SENSOR, unit="%", label="Humidity (Open-Meteo)"),
+}
 
 
 class Weather(Section):
-    latitude: float = Field(ge=-90, le=90, description="Sent to the weather service.")
-    longitude: float = Field(ge=-180, le=180, description="Likewise.")
+    latitude: float = Field(ge=-90, le=90, description="Degrees north; sent to the weather service.")
+    longitude: float = Field(ge=-180, le=180, description="Degrees east; likewise.")
+    api_key: SecretStr | None = Field(None, description="Open-Meteo requires one for commercial use.")
+    api_key_file: FilePath | None = Field(None, description="A file that holds the key.")
+    url: ServerUrl | None = Field(None, description="Your own server; by default, Open-Meteo's.")
+    archive_url: ServerUrl | None = Field(None, description="The server for history; by default, as url.")
+
+    @property
+    def forecast_endpoint(self) -> str:
+        return f"{self.url or self._public('api')}/v1/forecast"
+
+    @property
+    def archive_endpoint(self) -> str:
+        # Whoever runs their own server does not mean to tell the public one where the building is.
+        return f"{self.archive_url or self.url or self._public('archive-api')}/v1/archive"
+
+    def _public(self, host: str) -> str:
+        return f"https://{'customer-' if self.api_key or self.api_key_file else ''}{host}.open-meteo.com"
+
+    @model_validator(mode="after")
+    def _has_one_key(self) -> Self:
+        if self.api_key is not None and self.api_key_file:
+            raise ValueError("give api_key or api_key_file, not both")
+        return self

@@ -1,0 +1,1 @@
+"""Weather for sites that ask for it, from Open-Meteo."""

@@ -1,0 +1,79 @@
+"""Open-Meteo's forecast and archive services."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import httpx
+import msgspec
+
+from loadvane.clock import HOUR, SECOND, iso
+from loadvane.config.secrets import read_secret
+from loadvane.config.weather import WEATHER_HUMIDITY, WEATHER_TEMPERATURE, Weather
+from loadvane.errors import LoadvaneError
+
+FORECAST_DAYS = 3  # today included, so the 24-hour outlook survives a day without the service
+
+# For each point, its values by the hour at which they were taken. What is not known is left out.
+Hourly = dict[str, dict[int, float]]
+
+
+class WeatherError(LoadvaneError):
+    """The weather service gave no usable answer."""
+
+
+class _Variable(NamedTuple):
+    name: str
+    lowest: float
+    highest: float
+
+
+class _Answer(msgspec.Struct):
+    hourly: dict[str, list[float | None]] = {}
+    reason: str = ""
+
+
+_VARIABLES = {
+    WEATHER_TEMPERATURE: _Variable("temperature_2m", -95, 65),
+    WEATHER_HUMIDITY: _Variable("relative_humidity_2m", 0, 100),
+}
+
+
+def fetch_forecast(http: httpx.Client, weather: Weather, past_days: int) -> Hourly:
+    days = {"past_days": past_days, "forecast_days": FORECAST_DAYS}
+    return _fetch(http, weather, weather.forecast_endpoint, days)
+
+
+def fetch_archive(http: httpx.Client, weather: Weather, first: int, last: int) -> Hourly:
+    """The whole UTC days that hold these times, and those between."""
+    days = {"start_date": iso(first)[:10], "end_date": iso(last)[:10]}
+    return _fetch(http, weather, weather.archive_endpoint, days)
+
+
+def _fetch(http: httpx.Client, weather: Weather, url: str, days: Mapping[str, int | str]) -> Hourly:
+    key = read_secret(weather.api_key, weather.api_key_file).strip()
+    query = {
+        "latitude": weather.latitude,
+        "longitude": weather.longitude,
+        "hourly": ",".join(variable.name for variable in _VARIABLES.values()),
+        "timeformat": "unixtime",
+    }
+    try:
+        response = http.get(url, params={**query, **days, **({"apikey": key} if key else {})})
+    except httpx.HTTPError as error:
+        raise WeatherError(f"{url} cannot be reached: {error}.") from None
+    try:
+        answer = msgspec.json.decode(response.content, type=_Answer)
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        answer = _Answer()
+    times = answer.hourly.get("time")
+    if not response.is_success or not times or any(len(own) != len(times) for own in answer.hourly.values()):
+        reason = answer.reason.replace(key, "...") if key else answer.reason
+        raise WeatherError(f"{url} answered {response.status_code}: {reason[:200] or 'no hourly weather'}.")
+    return {
+        point: {
+            int(time) * SECOND: value
+            for time, value in zip(times, answer.hourly.get(name, ()), strict=False)
+            if time and time * SECOND % HOUR == 0 and value is not None and lowest <= value <= highest
+        }
+        for point, (name, lowest, highest) in _VARIABLES.items()
+    }
