@@ -3,9 +3,11 @@
 from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
+from loadvane.config.alarm_checks import check_route, check_tariffs
 from loadvane.config.alarms import Tariff
+from loadvane.config.http import Http
 from loadvane.config.influx import Influx
 from loadvane.config.mqtt import Mqtt
 from loadvane.config.notify import Notify
@@ -14,23 +16,6 @@ from loadvane.config.section import FilePath, Section
 from loadvane.config.site import WEEKDAYS, Site
 from loadvane.errors import SettingsError
 from loadvane_models.series.calendar import Calendar
-
-
-class Http(Section):
-    listen: str = Field("127.0.0.1:8321", description="The address and port to serve on.")
-
-    @property
-    def address(self) -> tuple[str, int]:
-        host, _, port = self.listen.rpartition(":")
-        return host.strip("[]"), int(port)
-
-    @field_validator("listen")
-    @classmethod
-    def _has_host_and_port(cls, listen: str) -> str:
-        host, _, port = listen.rpartition(":")
-        if not (host and port.isdecimal() and int(port) < 2**16):
-            raise ValueError('should be an address and a port, such as "127.0.0.1:8321"')
-        return listen
 
 
 class Log(Section):
@@ -69,4 +54,12 @@ class Settings(Section):
             for period in site.periods:
                 if period not in self.periods:
                     raise ValueError(f'sites.{name}.periods names "{period}"; add a [periods.{period}] table')
+        return self
+
+    @model_validator(mode="after")
+    def _tariffs_and_routes_suit_the_sites(self) -> Self:
+        for name, site in self.sites.items():
+            check_tariffs(name, site, self.tariffs)
+        for name, route in self.notify.routes.items():
+            check_route(name, route, self.sites)
         return self

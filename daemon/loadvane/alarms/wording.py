@@ -1,0 +1,148 @@
+"""Say what is wrong, in words for a caretaker."""
+
+from math import floor, log10
+
+from loadvane.alarms.alarm import Figures, State
+from loadvane.alarms.watched import Watched
+from loadvane.clock import local
+from loadvane_models.detect.conditions import Condition, Kind
+
+_TITLES = {
+    Kind.SUDDEN: "sudden {change}",
+    Kind.SUSTAINED: "{side} normal",
+    Kind.SETBACK: "left running out of hours",
+    Kind.CREEP: "slow {change}",
+    Kind.LEAK: "possible leak",
+    Kind.LIMIT: "{side} its limit",
+    Kind.STUCK: "stuck meter",
+    Kind.ABSURD: "impossible readings",
+    Kind.SILENT: "no readings",
+    Kind.GATEWAY: "no readings from the site",
+}
+_OPENINGS = {
+    Kind.SUDDEN: "{name} suddenly went {size} {side} normal on {onset}",
+    Kind.SUSTAINED: "{name} has run {size} {side} normal since {onset}",
+    Kind.SETBACK: "{name} is not dropping as it should out of hours, and has averaged {size} {side} normal "
+    "since {onset}",
+    Kind.CREEP: "{name} has been drifting, and has averaged {size} {side} normal since {onset}",
+    Kind.LEAK: "{name} no longer stops when nothing should be running, which looks like a leak. It has run "
+    "{size} {side} normal since {onset}",
+    Kind.LIMIT: "{name} went {side} its limit of {limit} on {onset}. The latest reading is {reading}",
+    Kind.STUCK: "{name} has shown the same reading since {onset}. This is a fault of the meter, not waste: "
+    "check the meter and its wiring",
+    Kind.ABSURD: "{name} has sent readings that cannot be true since {onset}. This is a fault of the meter, "
+    "not waste: check the meter and its scaling",
+    Kind.SILENT: "{name} has sent no readings since {onset}. This is a fault of the meter or its connection, "
+    "not waste: check that it has power and is online",
+    Kind.GATEWAY: "The meters at {name} all stopped sending readings on {onset}. This is a fault of the "
+    "gateway or the network, not waste: check that the gateway has power and is online",
+}
+_LASTING = "{name} has settled at a new level, {size} {side} what was normal before {onset}"
+ENDINGS = {
+    State.CLEARED: "This is now over.",
+    State.ACCEPTED: "It was accepted as the new normal.",
+    State.DISMISSED: "It was marked as a false alarm.",
+}
+_MOST_PARTS = 3
+
+
+def title(watched: Watched, condition: Condition, figures: Figures) -> str:
+    what = "lasting {change}" if _has_settled(condition) else _TITLES[condition.kind]
+    return f"{_name(watched, condition)}: {what.format_map(_direction(figures))}"
+
+
+def message(watched: Watched, condition: Condition, figures: Figures, lately: float) -> str:
+    """`lately` is the size of the excess over the last hours, as a rate."""
+    opening = (_LASTING if _has_settled(condition) else _OPENINGS[condition.kind]).format(
+        name=_name(watched, condition),
+        onset=when(condition.onset, watched.timezone),
+        size=_size(figures),
+        limit=quantity(figures.limit, figures.unit),
+        reading=quantity(figures.reading, figures.unit),
+        **_direction(figures),
+    )
+    if condition.kind.is_meter_fault or condition.kind is Kind.LIMIT:
+        return f"{opening}."
+    sentences = [f"{opening}: {totals(figures)} so far." if figures.amount else f"{opening}."]
+    if lately > 1.3 * abs(figures.excess or 0):
+        sentences.append(f"In the last hours it has been {quantity(lately, figures.unit)}.")
+    if parts := list(condition.parts.items())[:_MOST_PARTS]:
+        (first, size), *rest = [
+            (watched.part(key).label, quantity(abs(watched.measure.rate(share)), figures.unit))
+            for key, share in parts
+        ]
+        shares = [f"{_capital(first)} accounts for {size}", *(" for ".join(part) for part in rest)]
+        sentences.append(f"{_listed(shares)}.")
+    if (weather := figures.weather_share) is not None:
+        extent = "does not explain" if weather < 0.25 else "explains part of"
+        sentences.append(f"The weather {'may explain most of' if weather >= 0.75 else extent} it.")
+    return " ".join(sentences)
+
+
+def totals(figures: Figures) -> str:
+    """Such as "410 kWh, £98 and 85 kg of CO2"."""
+    amount = figures.amount or 0.0
+    items = [quantity(abs(amount), figures.amount_unit)]
+    if figures.cost is not None and figures.currency:
+        items.append(money(figures.cost if amount > 0 else -figures.cost, figures.currency))
+    if figures.co2_kg:
+        items.append(f"{number(abs(figures.co2_kg))} kg of CO2")
+    return _listed(items) + (" less" if amount < 0 else "")
+
+
+def when(moment: int, timezone: str) -> str:
+    """On the site's clock, such as "Fri 6 Mar 19:00"."""
+    time = local(moment, timezone)
+    return f"{time:%a} {time.day} {time:%b %H:%M}"
+
+
+def number(value: float) -> str:
+    """Whole, or to two digits if it is small."""
+    if not value or not 1e-6 <= abs(value) < 1e12:
+        return f"{value:.2g}"
+    places = max(0, 1 - floor(log10(abs(value))))
+    text = f"{value:,.{places}f}"
+    return text.rstrip("0").rstrip(".") if places else text
+
+
+def quantity(value: float | None, unit: str) -> str:
+    return "unknown" if value is None else f"{number(value)} {unit}".strip()
+
+
+def money(value: float, currency: str) -> str:
+    digits = f"{abs(value):,.{2 if abs(value) < 10 else 0}f}"
+    return ("-" if value < 0 else "") + (f"{digits} {currency}" if currency.isalpha() else currency + digits)
+
+
+def _has_settled(condition: Condition) -> bool:
+    return condition.lasting and not condition.kind.is_meter_fault and condition.kind is not Kind.LIMIT
+
+
+def _name(watched: Watched, condition: Condition) -> str:
+    if condition.part is None:
+        return watched.label if condition.kind is Kind.GATEWAY else _capital(watched.label)
+    return f"{_capital(watched.part(condition.part).label)} (part of {watched.label})"
+
+
+def _capital(label: str) -> str:
+    # A name such as "ahu_3" is left as it is written in the settings.
+    return label[:1].upper() + label[1:] if label.replace(" ", "").isalpha() else label
+
+
+def _direction(figures: Figures) -> dict[str, str]:
+    if figures.limit is not None and figures.reading is not None:
+        is_low = figures.reading < figures.limit
+    else:
+        is_low = (figures.excess or 0) < 0
+    return {"side": "below", "change": "drop"} if is_low else {"side": "above", "change": "rise"}
+
+
+def _size(figures: Figures) -> str:
+    excess, normal = abs(figures.excess or 0), figures.normal or 0
+    # A share of next to nothing, or of a net export, would only confuse.
+    share = f" ({number(100 * excess / normal)} %)" if normal > excess / 10 else ""
+    return quantity(excess, figures.unit) + share
+
+
+def _listed(items: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))

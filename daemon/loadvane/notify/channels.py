@@ -1,0 +1,81 @@
+"""The ways out. A URL may hold a password, so no error here quotes one, or a library's own message."""
+
+import ssl
+
+import httpx
+import msgspec
+
+from loadvane.config.alarms import Severity
+from loadvane.config.notify import Route
+from loadvane.config.secrets import read_secret
+from loadvane.errors import LoadvaneError, SettingsError
+from loadvane.notify.notices import Notice
+
+TIMEOUT_SECONDS = 8
+
+
+class DeliveryError(LoadvaneError):
+    """A receiver did not take what it was sent."""
+
+
+class JsonPost:
+    def __init__(self, name: str, route: Route, path: str = "") -> None:
+        """`path` is added to the route's URL, unless it already ends with it."""
+        try:
+            url = httpx.URL(read_secret(route.url, route.url_file).strip())
+            is_right = url.scheme in ("http", "https") and url.host.encode("idna") and (url.port or 0) < 2**16
+        except (httpx.InvalidURL, UnicodeError):
+            is_right = False
+        if not is_right:
+            raise SettingsError(f'notify.routes.{name}: the url should be like "https://host/path".')
+        self._url = url.copy_with(path=url.path.rstrip("/").removesuffix(path) + path) if path else url
+        token = read_secret(route.token, route.token_file).strip()
+        if not (token.isascii() and token.isprintable()):
+            raise SettingsError(f"notify.routes.{name}: the token should be one line of ASCII.")
+        self._headers = {"Content-Type": "application/json"}
+        if token:
+            self._headers["Authorization"] = f"Bearer {token}"
+        self._tls = ssl.create_default_context()
+
+    def send(self, body: object) -> None:
+        content = msgspec.json.encode(body)
+        try:
+            # As a stream, so that the answer's body is never read. Redirects are not followed.
+            with httpx.stream(
+                "POST",
+                self._url,
+                content=content,
+                headers=self._headers,
+                timeout=TIMEOUT_SECONDS,
+                verify=self._tls,
+            ) as answer:
+                status = answer.status_code
+        except httpx.TimeoutException:
+            raise DeliveryError(f"the receiver did not answer within {TIMEOUT_SECONDS} seconds") from None
+        except httpx.HTTPError as error:
+            is_untrusted = "CERTIFICATE_VERIFY_FAILED" in str(error)
+            reason = (
+                "its certificate is not trusted" if is_untrusted else "check its address, and that it is up"
+            )
+            raise DeliveryError(f"cannot reach the receiver; {reason}") from None
+        if not httpx.codes.is_success(status):
+            raise DeliveryError(
+                f"the receiver answered {status} {httpx.codes.get_reason_phrase(status)}".strip()
+            )
+
+
+class AppriseChannel:
+    def __init__(self, name: str, route: Route) -> None:
+        import apprise  # its many plugins are loaded only where they are used
+
+        self._apprise = apprise.Apprise(asset=apprise.AppriseAsset(app_id="loadvane", app_desc="loadvane"))
+        if not self._apprise.add(read_secret(route.url, route.url_file).strip()):
+            raise SettingsError(f"notify.routes.{name}: Apprise does not understand the url.")
+        # A retry for one of several would repeat the notice to the others.
+        if len(self._apprise) > 1:
+            raise SettingsError(f"notify.routes.{name}: the url names several services; give each a route.")
+
+    def send(self, notice: Notice) -> None:
+        tone = {None: "info", Severity.CRITICAL: "failure"}.get(notice.severity, "warning")
+        if not self._apprise.notify(notice.text, notice.title, tone, "text", timeout=2 * TIMEOUT_SECONDS):
+            raise DeliveryError("Apprise could not deliver it; check the url, and that the service is up")

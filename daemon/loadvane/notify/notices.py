@@ -1,0 +1,136 @@
+"""Write what a route is told: news of alarms, the weekly digest, or a test."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from enum import StrEnum
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from loadvane.alarms.actions import AlarmAction
+from loadvane.alarms.alarm import Alarm, State, alarm_id, alarm_record
+from loadvane.alarms.wording import money, totals, when
+from loadvane.clock import iso
+from loadvane.config.alarms import Severity
+from loadvane.config.site import Site
+
+MOST_LINES = 15  # under one heading; chat services cut long messages short
+
+
+class News(StrEnum):
+    RAISED = "raised"
+    UPDATED = "updated"
+    REMINDER = "reminder"
+    LASTING = "lasting"
+    CLEARED = "cleared"
+    PASSED = "passed"  # it came and went before anyone could be told
+
+
+_HEADINGS = {
+    News.RAISED: "New",
+    News.UPDATED: "Worse",
+    News.REMINDER: "Not yet acknowledged",
+    News.LASTING: "Lasting change",
+    News.CLEARED: "Over",
+    News.PASSED: "Came and went",
+}
+
+
+class Notice(Struct, frozen=True):
+    """As it is, the body of a webhook."""
+
+    id: str  # a repeat has the same
+    type: Literal["alarms", "digest", "test"]
+    time: str
+    title: str
+    text: str
+    severity: Severity | None = None  # of the worst open alarm that it is about
+    alarms: list[dict[str, Any]] = []
+
+
+def news_notice(
+    route: str, items: Sequence[tuple[News, Alarm]], sites: Mapping[str, Site], now: int
+) -> Notice:
+    groups = {heading: [a for news, a in items if news is kind] for kind, heading in _HEADINGS.items()}
+    (news, first), labels = items[0], sorted({_label(alarm.site, sites) for _, alarm in items})
+    place = labels[0] if len(labels) == 1 else f"{len(labels)} sites"
+    if len(items) == 1:
+        title = f"{place}: {first.title}" + ("" if news is News.RAISED else f" ({_HEADINGS[news].lower()})")
+    else:
+        counts = ", ".join(f"{len(group)} {heading.lower()}" for heading, group in groups.items() if group)
+        title = f"{place}: {len(items)} alarms ({counts})"
+    severities = [alarm.severity for _, alarm in items if alarm.state is State.OPEN]
+    return Notice(
+        id=alarm_id(route, now, *((news.value, alarm.id) for news, alarm in items)),
+        type="alarms",
+        time=iso(now),
+        title=" ".join(title.split()),
+        text="\n\n".join(_sections(groups, sites)),
+        severity=max(severities, key=lambda severity: severity.rank, default=None),
+        alarms=[{"event": news.value} | alarm_record(alarm) for news, alarm in items],
+    )
+
+
+def digest_notice(
+    route: str, alarms: Sequence[Alarm], pauses: Sequence[AlarmAction], sites: Mapping[str, Site], now: int
+) -> Notice:
+    groups = {
+        "Still open": [alarm for alarm in alarms if alarm.state is State.OPEN],
+        "Lasting changes, to put right or accept": [
+            alarm for alarm in alarms if alarm.state is State.LASTING
+        ],
+        "Over": [alarm for alarm in alarms if alarm.ended is not None],
+    }
+    costs: defaultdict[str, float] = defaultdict(float)
+    for figures in (alarm.figures for alarm in alarms):
+        if figures.currency and figures.cost and figures.cost > 0:
+            costs[figures.currency] += figures.cost
+    sections = _sections(groups, sites) or ["No alarms."]
+    if costs:
+        spent = " and ".join(money(cost, currency) for currency, cost in costs.items())
+        sections.insert(0, f"Since they began, these excesses have cost {spent}.")
+    if pauses:
+        sections.append("\n".join(["Alarms are held back:", *(f"- {pause_line(p, sites)}" for p in pauses)]))
+    title = f"Weekly digest: {len(alarms)} alarm{'s' * (len(alarms) != 1)}, {len(groups['Still open'])} open"
+    records = list(map(alarm_record, alarms))
+    return Notice(alarm_id(route, now), "digest", iso(now), title, "\n\n".join(sections), alarms=records)
+
+
+def trial_notice(route: str, now: int) -> Notice:
+    text = f'The route "{route}" works. This is a test from loadvane; nothing is wrong.'
+    return Notice(alarm_id(route, now), "test", iso(now), "A test from loadvane", text)
+
+
+def pause_line(pause: AlarmAction, sites: Mapping[str, Site]) -> str:
+    timezone = sites[pause.site].timezone
+    start = f" from {when(pause.start, timezone)}" if pause.start else ""
+    end = f" until {when(pause.until, timezone)}" if pause.until else ""
+    reason = ": ".join(filter(None, [pause.who, pause.comment]))
+    return f"{pause.subject}: {pause.verb.replace('_', ' ')}{start}{end} ({reason})"
+
+
+def _sections(groups: Mapping[str, Iterable[Alarm]], sites: Mapping[str, Site]) -> list[str]:
+    sections = []
+    for heading, group in groups.items():
+        alarms = sorted(
+            group, key=lambda a: (-a.severity.rank, -(a.figures.cost or 0), -(a.figures.amount or 0))
+        )
+        lines = [f"- {_line(alarm, sites)}" for alarm in alarms[:MOST_LINES]]
+        if len(alarms) > MOST_LINES:
+            lines.append(f"- and {len(alarms) - MOST_LINES} more; see `loadvane alarms list --all`.")
+        if lines:
+            sections.append("\n".join([f"{heading}:", *lines]))
+    return sections
+
+
+def _line(alarm: Alarm, sites: Mapping[str, Site]) -> str:
+    text, timezone = alarm.message, sites[alarm.site].timezone
+    if alarm.ended is not None:
+        text = f"{alarm.title}, from {when(alarm.onset, timezone)} to {when(alarm.ended, timezone)}"
+        text += f": {totals(alarm.figures)}." if alarm.figures.amount else "."
+        text += "" if alarm.state is State.CLEARED else f" It was {alarm.state}."
+    return f"{_label(alarm.site, sites)}: {text} [{alarm.severity}, {alarm.id}]"
+
+
+def _label(site: str, sites: Mapping[str, Site]) -> str:
+    return sites[site].label or site

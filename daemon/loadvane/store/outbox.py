@@ -1,0 +1,40 @@
+"""How far each receiver has got through the alarms' events."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+import msgspec
+
+from loadvane.store.database import Database
+
+Progress = TypeVar("Progress")
+
+
+@contextmanager
+def snapshot(db: Database) -> Iterator[None]:
+    """Read events and alarms as of one moment, holding up no writer."""
+    db.execute("BEGIN")
+    with db:
+        yield
+
+
+def load_progress(db: Database, receiver: str, form: type[Progress]) -> Progress | None:
+    row = db.execute("SELECT progress FROM deliveries WHERE receiver = ?", (receiver,)).fetchone()
+    return None if row is None else msgspec.json.decode(row[0], type=form)
+
+
+def save_progress(db: Database, receiver: str, progress: object) -> None:
+    db.execute("INSERT OR REPLACE INTO deliveries VALUES (?, ?)", (receiver, msgspec.json.encode(progress)))
+
+
+def forget_receivers(db: Database, *, keep: Collection[str]) -> None:
+    db.execute(f"DELETE FROM deliveries WHERE receiver NOT IN ({', '.join('?' * len(keep))})", list(keep))
+
+
+def last_sequence(db: Database, recorded_before: int | None = None) -> int:
+    row = db.execute(
+        "SELECT sequence FROM alarm_events WHERE ?1 IS NULL OR recorded < ?1 ORDER BY 1 DESC LIMIT 1",
+        (recorded_before,),
+    ).fetchone()
+    return 0 if row is None else int(row[0])
