@@ -1,0 +1,56 @@
+"""Each point's steps: its mean, or the amount that it gained, in its own unit."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from loadvane.store.database import Database
+from loadvane.store.spool import mark_unsent
+from loadvane_models.series.grid import Grid
+from loadvane_models.series.pieces import STEP, USABLE, Steps, whole_values
+
+EARLIEST, LATEST = -(2**62), 2**62
+
+
+def step_rows(db: Database, point: int, start: int, end: int) -> Steps:
+    rows = db.execute(
+        """SELECT time, value, completeness, estimated FROM steps
+           WHERE point = ? AND time >= ? AND time < ? ORDER BY time""",
+        (point, start, end),
+    )
+    return np.fromiter(rows, STEP)
+
+
+def steps_between(db: Database, point: int, start: int, end: int) -> pd.DataFrame:
+    """`value`, `completeness` and `estimated`, by UTC time. A gap has no row."""
+    steps = step_rows(db, point, start, end)
+    index = pd.DatetimeIndex(steps["time"].astype("datetime64[ms]"), tz="UTC", name="time")
+    return pd.DataFrame({name: steps[name] for name in ("value", "completeness", "estimated")}, index=index)
+
+
+def step_frame(db: Database, points: Sequence[int], grid: Grid, start: int, end: int) -> pd.DataFrame:
+    """The steps that are fit to learn from and to judge, with a column for each point's id.
+
+    The rest are NaN. An amount with a small part missing is scaled up, so that it does not look like a dip.
+    """
+    index = grid.index(start, end)
+    table = np.full((len(index), len(points)), np.nan)
+    amounts = {point for (point,) in db.execute("SELECT point FROM rollups WHERE are_amounts")}
+    for column, point in enumerate(points):
+        steps = step_rows(db, point, start, end)
+        steps = steps[(steps["completeness"] >= USABLE) & ~steps["estimated"]]
+        table[(steps["time"] - start) // grid.step, column] = whole_values(steps, point in amounts)
+    return pd.DataFrame(table, index=index, columns=[str(point) for point in points])
+
+
+def replace_steps(db: Database, point: int, start: int, end: int, steps: Steps) -> int | None:
+    """Make these the only steps from `start` up to `end`, and give the time of the first that changed."""
+    old = {row[0]: row for row in step_rows(db, point, start, end).tolist()}
+    changed = [row for row in steps[np.isfinite(steps["value"])].tolist() if old.pop(row[0], None) != row]
+    db.executemany("DELETE FROM steps WHERE point = ? AND time = ?", ((point, time) for time in old))
+    db.executemany("INSERT OR REPLACE INTO steps VALUES (?, ?, ?, ?, ?)", ((point, *row) for row in changed))
+    times: list[int] = [*old, *(row[0] for row in changed)]
+    if times:
+        mark_unsent(db, "steps", [(point, min(times), max(times))])
+    return min(times, default=None)
