@@ -1,0 +1,1 @@
+"""Writing to and reading from InfluxDB 1, 2 and 3."""

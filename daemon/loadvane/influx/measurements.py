@@ -1,0 +1,107 @@
+"""What each measurement holds, read from the store a page at a time."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import NamedTuple
+
+import pandas as pd
+
+from loadvane.clock import MINUTE
+from loadvane.influx.lines import line, series_key
+from loadvane.store.alarms import events_after
+from loadvane.store.database import Database
+from loadvane.store.forecasts import forecasts_between
+from loadvane.store.readings import readings_between
+from loadvane.store.spool import Measurement, Unsent
+from loadvane.store.steps import steps_between
+
+_SHORTEST_STEP = 15 * MINUTE
+_ALARM_LINE_WEIGHT = 10  # it is about as long as this many readings
+_ALARM_FIGURES = ("excess", "unit", "amount", "amount_unit", "cost", "currency", "co2_kg")
+# Each model is a series of its own. So the expectation, which is known a step later, overwrites nothing.
+_MODEL_FIELDS = {
+    "blend": {"forecast": "blend", "lower": "lower", "upper": "upper"},
+    "ga_tcn": {"forecast": "ga_tcn"},
+    "cluster_ensemble": {"forecast": "cluster_ensemble"},
+    "profile": {"forecast": "profile"},
+    "expectation": {"forecast": "expected", "lower": "expected_lower", "upper": "expected_upper"},
+}
+
+
+class Line(NamedTuple):
+    time: int
+    text: str
+    source: Unsent
+    position: int  # within the source's range
+
+
+class Page(NamedTuple):
+    lines: list[Line]
+    rest: int  # where the rest of the range starts
+
+
+def read_page(db: Database, unsent: Unsent, size: int) -> Page:
+    """The start of the range, in about `size` lines at most."""
+    return _READERS[unsent.measurement](db, unsent, size)
+
+
+def _telemetry(db: Database, unsent: Unsent, size: int) -> Page:
+    readings = readings_between(db, unsent.point, unsent.first, unsent.last + 1, size)
+    series = series_key("telemetry", site=unsent.site, point=unsent.name)
+    lines = [
+        Line(time, text, unsent, time)
+        for time, value, *_ in readings.tolist()
+        if (text := line(series, {"value": value}, time))
+    ]
+    return Page(lines, 1 + (int(readings["time"][-1]) if len(readings) == size else unsent.last))
+
+
+def _steps(db: Database, unsent: Unsent, size: int) -> Page:
+    end = _end_of_page(unsent, size)
+    steps = steps_between(db, unsent.point, unsent.first, end)
+    fields = {name: name for name in ("value", "completeness", "estimated")}
+    return Page(list(_table_lines(unsent, steps, fields)), end)
+
+
+def _forecasts(db: Database, unsent: Unsent, size: int) -> Page:
+    end = _end_of_page(unsent, size // len(_MODEL_FIELDS) + 1)
+    forecasts = forecasts_between(db, unsent.point, unsent.first, end)
+    by_model = (_table_lines(unsent, forecasts, own, model=model) for model, own in _MODEL_FIELDS.items())
+    return Page([line for lines in by_model for line in lines], end)
+
+
+def _alarms(db: Database, unsent: Unsent, size: int) -> Page:
+    end = min(unsent.last + 1, unsent.first + size // _ALARM_LINE_WEIGHT + 1)
+    lines = []
+    for sequence, _, _, event in events_after(db, unsent.first - 1, end - unsent.first):
+        alarm, figures = event.alarm, event.alarm.figures
+        # The id and the event are tags, so that two at the same time are both kept.
+        series = series_key(
+            "alarms", site=alarm.site, point=alarm.meter, kind=alarm.kind, event=event.name, id=alarm.id
+        )
+        fields = {name: getattr(alarm, name) for name in ("title", "message", "severity", "status", "onset")}
+        fields |= {name: getattr(figures, name) for name in _ALARM_FIGURES}
+        if sequence < end and (text := line(series, fields, event.time)):
+            lines.append(Line(event.time, text, unsent, sequence))
+    return Page(lines, end)
+
+
+def _end_of_page(unsent: Unsent, rows: int) -> int:
+    return min(unsent.last + 1, unsent.first + rows * _SHORTEST_STEP)
+
+
+def _table_lines(
+    unsent: Unsent, table: pd.DataFrame, columns: Mapping[str, str], **tags: str
+) -> Iterator[Line]:
+    series = series_key(unsent.measurement, site=unsent.site, point=unsent.name, **tags)
+    times = table.index.to_numpy("datetime64[ms]").astype("int64").tolist()
+    for time, *values in zip(times, *(table[column].tolist() for column in columns.values()), strict=True):
+        if text := line(series, dict(zip(columns, values, strict=True)), time):
+            yield Line(time, text, unsent, time)
+
+
+_READERS: dict[Measurement, Callable[[Database, Unsent, int], Page]] = {
+    "telemetry": _telemetry,
+    "steps": _steps,
+    "forecasts": _forecasts,
+    "alarms": _alarms,
+}
