@@ -1,0 +1,149 @@
+"""Gather what the report says, and write it."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from importlib.metadata import version
+from importlib.resources import files
+from pathlib import Path
+
+import msgspec
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from loadvane.alarms import wording
+from loadvane.alarms.alarm import State
+from loadvane.clock import DAY, HOUR, MINUTE, local
+from loadvane.config.settings import Settings
+from loadvane.errors import LoadvaneError
+from loadvane.report import assessment, charts
+from loadvane.report.findings import LEAD_IN, Finding, Group, ranked
+from loadvane.report.record import Record, load_record
+from loadvane.store.alarms import find_alarms
+from loadvane.store.database import Database
+from loadvane.store.points import points_of
+from loadvane.store.problems import Problem, recent_problems
+from loadvane.store.spool import stored_range
+
+
+class ReportError(LoadvaneError):
+    """The report cannot be written."""
+
+
+@dataclass(frozen=True)
+class SiteReport:
+    label: str
+    timezone: str
+    start: int
+    end: int
+    records: list[Record]
+    findings: list[Finding]
+    problems: list[Problem]
+
+    @property
+    def meters(self) -> list[Record]:
+        return [record for record in self.records if record.point.is_meter]
+
+    @property
+    def has_weather(self) -> bool:
+        return any(record.site.weather for record in self.records)
+
+
+def write_report(
+    db: Database, settings: Settings, site_names: Iterable[str], path: Path, start: int | None, title: str
+) -> None:
+    """Cover the sites' steps from `start` on, or from their first."""
+    sites = [site for name in site_names if (site := _gather(db, settings, name, start))]
+    groups = ranked(finding for site in sites for finding in site.findings)
+    page = _environment().get_template("report.html")
+    stream = page.generate(title=title, sites=sites, groups=groups, costs=_costs(groups[Group.ABOVE]))
+    try:
+        with path.open("w", encoding="utf-8") as file:
+            file.writelines(stream)
+    except OSError as error:
+        raise ReportError(f"Cannot write {path}: {error.strerror}.") from None
+
+
+def _gather(db: Database, settings: Settings, name: str, since: int | None) -> SiteReport | None:
+    site = settings.sites[name]
+    points = [(stored, point) for stored in points_of(db, name) if (point := site.point(stored.name))]
+    ranges = [
+        span for stored, point in points if point.is_meter and (span := stored_range(db, "steps", stored.id))
+    ]
+    first = min((first for first, _ in ranges), default=0)
+    end = max((last + site.grid.step for _, last in ranges), default=0)
+    start = site.grid.ceil(max(first, since or first))
+    if start >= end:
+        return None
+    alarms = [a for a in find_alarms(db, sites=[name], since=start) if a.state is not State.DISMISSED]
+    earliest = max(first, min([start, *(alarm.onset for alarm in alarms)]) - LEAD_IN)
+    records = {own.name: load_record(db, site, own, point, earliest, end, alarms) for own, point in points}
+    label = site.label or name
+    findings = [Finding(a, records.get(a.part or a.meter), label, site.timezone, end) for a in alarms]
+    problems = [problem for problem in recent_problems(db) if problem.subject.startswith(f"{name}/")]
+    return SiteReport(label, site.timezone, start, end, list(records.values()), findings, problems)
+
+
+def _costs(findings: Sequence[Finding]) -> list[str]:
+    totals: dict[str, float] = defaultdict(float)
+    for figures in (finding.alarm.figures for finding in findings):
+        if figures.cost and figures.currency:
+            totals[figures.currency] += figures.cost
+    return [wording.money(total, currency) for currency, total in totals.items()]
+
+
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("loadvane.report", "assets"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals |= {
+        "assessment": assessment,
+        "charts": charts,
+        "wording": wording,
+        "version": version("loadvane"),
+        "asset": partial(_verbatim, "loadvane.report", "assets"),
+        "plotly_script": partial(_verbatim, "plotly", "package_data", "plotly.min.js"),
+    }
+    environment.filters |= {"day": _day, "moment": _moment}
+    environment.filters |= {"duration": _duration, "percent": _percent, "script_json": _script_json}
+    return environment
+
+
+def _verbatim(package: str, folder: str, name: str) -> Markup:
+    return Markup((files(package) / folder / name).read_text(encoding="utf-8"))
+
+
+def _script_json(value: object) -> Markup:
+    return Markup(msgspec.json.encode(value).decode().replace("<", "\\u003c"))
+
+
+def _day(time: int, timezone: str) -> str:
+    moment = local(time, timezone)
+    return f"{moment.day} {moment:%b %Y}"
+
+
+def _moment(time: int, timezone: str) -> str:
+    moment = local(time, timezone)
+    return f"{moment:%a} {_day(time, timezone)}, {moment:%H:%M}"
+
+
+def _duration(length: int) -> str:
+    size, unit = (
+        (DAY, "day") if length >= 2 * DAY else (HOUR, "hour") if length >= HOUR else (MINUTE, "minute")
+    )
+    count = round(length / size)
+    return f"{count} {unit}{'' if count == 1 else 's'}"
+
+
+def _percent(share: float | None) -> str:
+    if share is None:
+        return "\N{EN DASH}"
+    # Rounding must not make a little into none, or nearly all into all.
+    if 0 < share < 0.001 or 0.999 < share < 1:
+        return "<0.1\xa0%" if share < 0.5 else ">99.9\xa0%"
+    return f"{100 * share:.{0 if share in (0, 1) or 0.1 <= share <= 0.99 else 1}f}\xa0%"
