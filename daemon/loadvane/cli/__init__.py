@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from loadvane.cli import backtest, daemon, history, standing
 from loadvane.errors import LoadvaneError
 
 app = typer.Typer(
@@ -12,6 +13,10 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.add_typer(daemon.app)
+app.add_typer(backtest.app)
+app.add_typer(history.app)
+app.add_typer(standing.app)
 
 
 def main() -> None:

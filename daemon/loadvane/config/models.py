@@ -1,13 +1,13 @@
 """How a site's forecasters are built and kept up to date."""
 
 from datetime import timedelta
-from typing import Literal
+from typing import Self
 
-from pydantic import Field, PositiveInt
+import msgspec
+from pydantic import Field, PositiveInt, model_validator
 
 from loadvane.config.section import Duration, Section
-
-Preset = Literal["default", "published"]
+from loadvane_models.forecast.options import MAX_CLUSTERS, Clustering, ForecastOptions, Preset, Regressor
 
 
 class GaTcn(Section):
@@ -24,9 +24,11 @@ class GaTcn(Section):
 
 class Ensemble(Section):
     preset: Preset = Field("default", description="The starting point for the settings below.")
-    clustering: Literal["kmeans", "kmedians", "hierarchical"] | None = Field(None, description="The method.")
-    regressor: Literal["lasso", "svr", "ann", "xgboost"] | None = Field(None, description="One a cluster.")
-    clusters: int | None = Field(None, ge=1, le=20, description="By default, chosen by forecast error.")
+    clustering: Clustering = Field("kmeans", description="The method.")
+    regressor: Regressor = Field("xgboost", description="One a cluster.")
+    clusters: int | None = Field(
+        None, ge=1, le=MAX_CLUSTERS, description="By default, chosen by forecast error."
+    )
 
 
 class Models(Section):
@@ -34,3 +36,12 @@ class Models(Section):
     reselect_every: Duration = Field(timedelta(days=90), description="How often SHAP reselects the inputs.")
     ga_tcn: GaTcn = Field(default_factory=GaTcn)
     ensemble: Ensemble = Field(default_factory=Ensemble)
+
+    @property
+    def options(self) -> ForecastOptions:
+        return msgspec.convert(self.model_dump(include={"ga_tcn", "ensemble"}), ForecastOptions)
+
+    @model_validator(mode="after")
+    def _network_can_be_built(self) -> Self:
+        self.options.ga_tcn.settings()
+        return self

@@ -6,14 +6,14 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from loadvane.config.alarm_checks import check_route, check_tariffs
-from loadvane.config.alarms import Tariff
+from loadvane.config.alarms import DAYS, Tariff
 from loadvane.config.http import Http
 from loadvane.config.influx import Influx
 from loadvane.config.mqtt import Mqtt
 from loadvane.config.notify import Notify
 from loadvane.config.periods import NamedPeriod
 from loadvane.config.section import FilePath, Section
-from loadvane.config.site import WEEKDAYS, Site
+from loadvane.config.site import Site
 from loadvane.errors import SettingsError
 from loadvane_models.series.calendar import Calendar
 
@@ -45,7 +45,7 @@ class Settings(Section):
 
     def calendar(self, site: Site) -> Calendar:
         periods = tuple(span for name in site.periods for span in self.periods[name].spans(name))
-        working_days = tuple(map(WEEKDAYS.index, site.working_days))
+        working_days = tuple(map(DAYS.index, site.working_days))
         return Calendar(site.timezone, site.country, site.region, working_days, periods)
 
     @model_validator(mode="after")

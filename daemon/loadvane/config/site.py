@@ -5,21 +5,19 @@ from datetime import UTC, datetime, timedelta
 from difflib import get_close_matches
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
-from typing import Literal, Self, get_args
+from typing import Self
 from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import Field, field_validator, model_validator
 
 from loadvane.clock import millis
-from loadvane.config.alarms import SiteAlarms
+from loadvane.config.alarms import DAYS, Day, SiteAlarms
 from loadvane.config.models import Models
 from loadvane.config.point import Point, PointKind, check_units
 from loadvane.config.section import Duration, Section
 from loadvane.config.weather import WEATHER_POINTS, Weather
 from loadvane_models.series.grid import Grid
 
-Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
-WEEKDAYS: tuple[Weekday, ...] = get_args(Weekday)
 STEPS = (timedelta(hours=1), timedelta(minutes=30), timedelta(minutes=15))
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
 
@@ -28,7 +26,7 @@ class Site(Section):
     timezone: str = Field(description="Such as Europe/London.")
     country: str | None = Field(None, description="For public holidays, such as GB.")
     region: str | None = Field(None, description="For regional holidays, such as SCT.")
-    working_days: tuple[Weekday, ...] = Field(WEEKDAYS[:5], description="The site's own working week.")
+    working_days: tuple[Day, ...] = Field(DAYS[:5], description="The site's own working week.")
     periods: tuple[str, ...] = Field((), description="The named periods that it keeps.")
     step: Duration = Field(STEPS[0], description="1h, 30min or 15min.")
     label: str | None = Field(None, description="What alarms call it; by default, its name.")
@@ -96,9 +94,7 @@ class Site(Section):
         try:
             regions = holidays.country_holidays(self.country).subdivisions
         except NotImplementedError:
-            raise ValueError(
-                f'country "{self.country}" should be an ISO code, such as "GB" or "US"'
-            ) from None
+            raise ValueError(f'country "{self.country}" should be an ISO code, such as "GB"') from None
         if self.region and self.region not in regions:
             raise ValueError(f'region "{self.region}" should be one of: {", ".join(regions) or "(none)"}')
         return self

@@ -35,6 +35,7 @@ class Outlook(NamedTuple):
     forecast: float
     lower: float
     upper: float
+    has_weather: bool  # whether a forecast of the temperature went into it
 
 
 def add_forecasts(db: Database, point: int, issued: Sequence[Issued], expected: Sequence[Expected]) -> None:
@@ -64,11 +65,11 @@ def forecasts_between(db: Database, point: int, start: int, end: int) -> pd.Data
 
 def replace_outlook(db: Database, point: int, rows: Iterable[Outlook]) -> None:
     db.execute("DELETE FROM outlooks WHERE point = ?", (point,))
-    db.executemany("INSERT INTO outlooks VALUES (?, ?, ?, ?, ?)", ((point, *row) for row in rows))
+    db.executemany("INSERT INTO outlooks VALUES (?, ?, ?, ?, ?, ?)", ((point, *row) for row in rows))
 
 
 def outlook_of(db: Database, point: int) -> list[Outlook]:
-    rows = db.execute(
-        "SELECT time, forecast, lower, upper FROM outlooks WHERE point = ? ORDER BY time", (point,)
-    )
-    return list(map(Outlook._make, rows))
+    rows = db.execute("SELECT * FROM outlooks WHERE point = ? ORDER BY time", (point,))
+    return [
+        Outlook(time, value, lower, upper, bool(weather)) for _, time, value, lower, upper, weather in rows
+    ]

@@ -48,3 +48,11 @@ def readings_between(db: Database, point: int, start: int, end: int, limit: int 
         (point, start, end, limit),
     )
     return np.fromiter(rows, READING)
+
+
+def last_value_time(db: Database, point: int) -> int | None:
+    """The time of the latest reading that is not a gap."""
+    row = db.execute(
+        "SELECT time FROM readings WHERE point = ? AND value NOT NULL ORDER BY time DESC LIMIT 1", (point,)
+    ).fetchone()
+    return None if row is None else int(row[0])

@@ -33,6 +33,7 @@ CREATE TABLE outlooks (
     point INTEGER NOT NULL,
     time INTEGER NOT NULL,
     forecast REAL, lower REAL, upper REAL,
+    has_weather INTEGER NOT NULL,
     PRIMARY KEY (point, time)
 ) WITHOUT ROWID;
 

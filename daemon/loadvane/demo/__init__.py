@@ -1,0 +1,1 @@
+"""A building, a broker and the daemon, all on this machine."""

@@ -1,0 +1,55 @@
+"""Which meters have a cursor, and when one has to start again from its first step."""
+
+from collections.abc import Collection, Mapping
+
+from loadvane.clock import DAY
+from loadvane.pipeline.roster import Roster
+from loadvane.pipeline.schedule import start_afresh
+from loadvane.pipeline.state import MeterState, SiteState
+
+# Two winters and two summers: older history would teach the expectation nothing more.
+LONGEST_RELEARNING = 800 * DAY
+
+
+def enrol(state: SiteState, roster: Roster, first_steps: Mapping[str, int]) -> None:
+    """Give each meter that has readings a cursor, and forget those that left the settings."""
+    for key, meter in list(state.meters.items()):
+        if key not in roster.layout.meters or key not in first_steps:
+            _rewind(state, roster, key)
+        elif meter.meaning != roster.meaning(key):
+            _rewind(state, roster, key)
+            start_afresh(state, "step, kind or unit changed")
+    for key in roster.layout.meters:
+        if key in first_steps and key not in state.meters:
+            start = max(first_steps[key], state.point(key).muted_until - LONGEST_RELEARNING)
+            state.meters[key] = MeterState(roster.site.grid.floor(start), roster.meaning(key))
+
+
+def mute(state: SiteState, roster: Roster, keys: Collection[str], end: int) -> None:
+    for key in roster.layout.meters:
+        if _is_made_of(roster, key, keys):
+            point = state.point(key)
+            point.muted_until = max(point.muted_until, roster.site.grid.ceil(end))
+
+
+def relearn(state: SiteState, roster: Roster, keys: Collection[str], start: int, end: int) -> None:
+    """These points' history changed, so whatever was learned from it is learned again, without alarms."""
+    mute(state, roster, keys, end)
+    for key, meter in list(state.meters.items()):
+        references = (*roster.layout.parts.get(key, ()), roster.layout.temperature)
+        is_touched = _is_made_of(roster, key, keys) or any(other in keys for other in references)
+        if is_touched and start < meter.cursor:
+            _rewind(state, roster, key)
+    start_afresh(state, "history loaded")
+
+
+def _is_made_of(roster: Roster, key: str, keys: Collection[str]) -> bool:
+    point = roster.points.get(key)
+    terms = (k for k, name in roster.names.items() if point and name in point.add + point.subtract)
+    return key in keys or any(_is_made_of(roster, term, keys) for term in terms)
+
+
+def _rewind(state: SiteState, roster: Roster, key: str) -> None:
+    """What has been judged once is never judged aloud again."""
+    point, cursor = state.point(key), state.meters.pop(key).cursor
+    point.muted_until = max(point.muted_until, roster.site.grid.ceil(cursor))

@@ -1,0 +1,1 @@
+"""The daemon: it wires the threads, and stops them."""

@@ -1,0 +1,1 @@
+"""Simulated buildings, for the demo, the tests and the benchmarks."""

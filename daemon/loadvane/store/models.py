@@ -1,0 +1,64 @@
+"""Trained models, as immutable files named by their content, and the record of each training."""
+
+import hashlib
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from loadvane.store.database import Database
+from loadvane_models.forecast.summary import ModelSummary
+
+TRAININGS_KEPT = 100
+
+
+class TrainingRecord(NamedTuple):
+    time: int
+    reason: str
+    summary: ModelSummary
+
+
+def save_model(state_dir: Path, site: str, model: bytes) -> str:
+    """Its name holds the site's digest, so that sites share no file, and its own, to reveal damage."""
+    name = f"{_digest(site.encode())}-{_digest(model)}"
+    (state_dir / "models").mkdir(exist_ok=True)
+    (state_dir / "models" / name).write_bytes(model)
+    return name
+
+
+def load_model(state_dir: Path, name: str) -> bytes | None:
+    """None if the file is gone or damaged: a model is a cache, and can be trained again."""
+    try:
+        model = (state_dir / "models" / name).read_bytes()
+    except OSError:
+        return None
+    return model if name.endswith(_digest(model)) else None
+
+
+def remove_model(state_dir: Path, name: str) -> None:
+    (state_dir / "models" / name).unlink(missing_ok=True)
+
+
+def record_training(db: Database, site: str, record: TrainingRecord) -> None:
+    db.execute(
+        "INSERT INTO trainings (site, time, reason, summary) VALUES (?, ?, ?, ?)",
+        (site, record.time, record.reason, msgspec.json.encode(record.summary)),
+    )
+    db.execute(
+        """DELETE FROM trainings WHERE id IN
+           (SELECT id FROM trainings WHERE site = ? ORDER BY id DESC LIMIT -1 OFFSET ?)""",
+        (site, TRAININGS_KEPT),
+    )
+
+
+def trainings_of(db: Database, site: str) -> list[TrainingRecord]:
+    """Newest first."""
+    rows = db.execute("SELECT time, reason, summary FROM trainings WHERE site = ? ORDER BY id DESC", (site,))
+    return [
+        TrainingRecord(time, reason, msgspec.json.decode(summary, type=ModelSummary))
+        for time, reason, summary in rows
+    ]
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]

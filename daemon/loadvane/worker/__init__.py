@@ -1,0 +1,1 @@
+"""Runs the models, whose libraries are too large for the resident process."""

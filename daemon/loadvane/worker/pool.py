@@ -1,0 +1,109 @@
+"""Where jobs run: in a process that exits when idle, or in this one."""
+
+import os
+import signal
+from collections.abc import Callable
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from threading import Lock
+from typing import ParamSpec, TypeVar
+
+import loky
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+IDLE_SECONDS = 30
+FORECAST_TIMEOUT_SECONDS = 180
+# Long enough for the published network's selection loop on a small computer.
+TRAINING_TIMEOUT_SECONDS = 12 * 3600
+
+
+class Inline(Executor):
+    """For backtests and the command line, where nothing else is waiting."""
+
+    def submit(
+        self, job: Callable[Arguments, Result], /, *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> Future[Result]:
+        future: Future[Result] = Future()
+        try:
+            future.set_result(job(*args, **kwargs))
+        except Exception as error:
+            future.set_exception(error)
+        return future
+
+
+class Worker(Executor):
+    """One job at a time in a spawned process, which is replaced if it dies or hangs."""
+
+    def __init__(self, timeout: float, niceness: int) -> None:
+        self._timeout, self._niceness = timeout, niceness
+        self._queue = ThreadPoolExecutor(1, "worker")
+        self._process: loky.ProcessPoolExecutor | None = None
+        self._lock, self._closed = Lock(), False
+
+    def submit(
+        self, job: Callable[Arguments, Result], /, *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> Future[Result]:
+        return self._queue.submit(lambda: self._await(self._start().submit(job, *args, **kwargs)))
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = True) -> None:
+        self._closed = True
+        self._queue.shutdown(wait=False, cancel_futures=cancel_futures)
+        self._kill()
+        self._queue.shutdown(wait)
+
+    def _start(self) -> Executor:
+        with self._lock:
+            if self._closed:
+                raise RuntimeError("the worker has been shut down")
+            self._process = self._process or loky.ProcessPoolExecutor(
+                1,
+                timeout=IDLE_SECONDS,
+                initializer=_step_back,
+                initargs=(self._niceness,),
+                env={"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
+            )
+            process: Executor = self._process
+            return process
+
+    def _await(self, running: Future[Result]) -> Result:
+        try:
+            return running.result(self._timeout)
+        except Exception:
+            self._kill()
+            raise
+
+    def _kill(self) -> None:
+        with self._lock:
+            process, self._process = self._process, None
+        if process is not None:
+            process.shutdown(kill_workers=True)
+
+
+@dataclass(frozen=True)
+class Workers:
+    """Two of them, so that training never holds up a forecast."""
+
+    forecasting: Executor
+    training: Executor
+
+    @classmethod
+    def inline(cls) -> "Workers":
+        return cls(Inline(), Inline())
+
+    @classmethod
+    def spawned(cls) -> "Workers":
+        return cls(
+            Worker(FORECAST_TIMEOUT_SECONDS, niceness=5), Worker(TRAINING_TIMEOUT_SECONDS, niceness=10)
+        )
+
+    def shutdown(self) -> None:
+        self.forecasting.shutdown(cancel_futures=True)
+        self.training.shutdown(cancel_futures=True)
+
+
+def _step_back(niceness: int) -> None:
+    os.nice(niceness)
+    # Ctrl-C reaches the whole process group, but it is for the daemon to stop its workers.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
