@@ -1,0 +1,127 @@
+"""The settings of a backtest: made up from the file, or the user's own, cut off from the outside."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from loadvane.clock import HOUR
+from loadvane.config.loading import parse_settings
+from loadvane.config.point import PointKind
+from loadvane.config.settings import Settings
+from loadvane.files.adjusting import listed
+from loadvane.files.channel import Channel
+from loadvane.files.describing import describe
+from loadvane.files.kinds import guess_kind
+from loadvane.files.names import fits
+from loadvane.files.options import ReadOptions
+from loadvane.files.reading import Progress, read_table
+from loadvane.history.conversion import HistoryError, gains
+from loadvane.history.importing import read_for_points
+from loadvane.history.loading import Channels
+from loadvane.units import Measure, find_unit
+
+SITE = "building"
+
+
+@dataclass(frozen=True)
+class Building:
+    """What the user says of it, in place of a settings file."""
+
+    meters: Sequence[str] = ()
+    timezone: str | None = None
+    country: str | None = None
+    region: str | None = None
+    step: str | None = None
+
+
+class Setup(NamedTuple):
+    settings: Settings
+    channels: Channels
+    last_row: int
+    understood: list[str]
+
+
+def from_settings(
+    path: Path,
+    options: ReadOptions,
+    settings: Settings,
+    site: str | None,
+    state_dir: Path,
+    progress: Progress,
+) -> Setup:
+    """Nothing in a backtest connects to anything: it starts no intake, forwarder, fetcher or sender."""
+    channels, last_row, understood = read_for_points(path, options, settings, site, progress)
+    sites = {name: settings.sites[name] for name, _ in channels}
+    isolated = Settings.model_fields["notify"].get_default(call_default_factory=True)
+    changes = {"state_dir": state_dir, "sites": sites, "influxdb": None, "notify": isolated}
+    return Setup(settings.model_copy(update=changes), channels, last_row, understood)
+
+
+def from_file(
+    path: Path, options: ReadOptions, building: Building, state_dir: Path, progress: Progress
+) -> Setup:
+    # So that a wrong option is refused before a long file is read.
+    zone = _settings(building, state_dir, {"any": {"kind": "power"}}).sites[SITE].timezone
+    table = read_table(path, options, lambda names: zone, progress)
+    meters = _meters(table.channels, building.meters)
+    points, channels, uses = {}, {}, {}
+    for channel in table.channels:
+        kind = guess_kind(channel)
+        if channel in meters:
+            kind = kind if kind not in (None, PointKind.SENSOR) else PointKind.POWER
+        uses[channel.name] = kind or PointKind.SENSOR, "meter" if channel in meters else "input"
+        channel = replace(channel, kind=kind) if channel in meters else _as_input(channel, kind)
+        name = channel.name.replace("{", "(").replace("}", ")")  # braces would make a template
+        points[name] = {"kind": channel.kind, "unit": channel.unit}
+        channels[SITE, name] = channel
+    understood = describe(table, uses)
+    if building.timezone is None:
+        understood.append(
+            "The building is taken to keep UTC. Give --timezone, so that its days start on time."
+        )
+    return Setup(_settings(building, state_dir, points), channels, table.last_row, understood)
+
+
+def _settings(building: Building, state_dir: Path, points: dict[str, Any]) -> Settings:
+    site = {
+        "timezone": building.timezone or "UTC",
+        "country": building.country,
+        "region": building.region,
+        "step": building.step or "1h",
+        "points": points,
+    }
+    return parse_settings({"state_dir": state_dir, "sites": {SITE: site}}, "the options")
+
+
+def _meters(channels: list[Channel], wanted: Sequence[str]) -> list[Channel]:
+    meters = []
+    for pattern in wanted:
+        found = [channel for channel in channels if channel.name == pattern]
+        found = found or [channel for channel in channels if fits(pattern, (channel.name, *channel.aliases))]
+        if not found:
+            raise HistoryError(
+                f'--meter names "{pattern}", but the series with readings are {listed(channels)}.'
+            )
+        meters += found
+    meters = meters or [channel for channel in channels if _is_metered(channel)]
+    if not meters and len(channels) > 1:
+        raise HistoryError(
+            f"No series has a unit of energy or power. Give --meter with one or more of {listed(channels)}."
+        )
+    return meters or channels
+
+
+def _is_metered(channel: Channel) -> bool:
+    said = channel.kind or find_unit(channel.unit)
+    return bool(said) and guess_kind(channel) is not PointKind.SENSOR
+
+
+def _as_input(channel: Channel, kind: PointKind | None) -> Channel:
+    if kind is not PointKind.COUNTER:
+        return replace(channel, kind=PointKind.SENSOR)
+    # What a counter gained over a longer gap was not known until the gap ended.
+    gained = gains(channel)
+    gained = gained.where(gained.spans <= HOUR)
+    unit = Measure(channel.unit, False, 1).rate_unit
+    return Channel(channel.name, gained.times, gained.values * HOUR / gained.spans, unit, PointKind.SENSOR)

@@ -1,0 +1,76 @@
+"""Dates as people write them, and the order of day and month."""
+
+import re
+from contextlib import suppress
+from datetime import date
+from functools import lru_cache
+from typing import get_args
+
+import numpy as np
+
+from loadvane.files.channel import Ints, Smalls
+from loadvane.files.options import DateOrder, FileError
+
+NO_DAY = -1
+_EPOCH = date(1970, 1, 1)
+_ORDERS: tuple[DateOrder, ...] = get_args(DateOrder)
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*[., ]+")
+_PART = r"(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?"
+_THREE_PARTS = re.compile(rf"{_PART}[-/., ]+{_PART}[-/., ]+{_PART}\.?")
+_COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)")
+
+
+@lru_cache(maxsize=2**14)
+def readings_of(text: str) -> dict[DateOrder, int]:
+    """The day since 1970 that `text` means, in each order in which it is a date."""
+    text = _WEEKDAY.sub("", text.lower())
+    match = _THREE_PARTS.fullmatch(text) or _COMPACT.fullmatch(text)
+    days: dict[DateOrder, int] = {}
+    for order in _ORDERS if match else ():
+        with suppress(ValueError):
+            days[order] = _day(**dict(zip(order, match.groups() if match else (), strict=True)))
+    if match and days and (len(match[1]) == 4 or not "".join(match.groups()).isdigit()):
+        # With the year first or the month named, it is the same date whatever the file's other dates are.
+        return dict.fromkeys(_ORDERS, next(iter(days.values()))) | days
+    return days
+
+
+def _day(d: str, m: str, y: str) -> int:
+    if len(y) not in (2, 4) or len(d) > 2:
+        raise ValueError(y)
+    year = int(y) if len(y) == 4 else 1990 + (int(y) - 90) % 100
+    return (date(year, int(m) if m.isdigit() else _MONTHS.index(m[:3]) + 1, int(d)) - _EPOCH).days
+
+
+def resolve_days(texts: list[str], given: DateOrder | None, codes: Smalls, lines: Smalls) -> tuple[Ints, str]:
+    """The day of each of a file's distinct dates, and the order if there was a choice."""
+    readings = [readings_of(text) for text in texts]
+    days = {order: np.array([each.get(order, NO_DAY) for each in readings], np.int64) for order in _ORDERS}
+    if all(np.array_equal(days["dmy"], other) for other in days.values()):
+        return days["dmy"], ""
+    order = given or _year_first(days) or _day_or_month_first(days)
+    if order is None:
+        code = int(np.argmax(days["dmy"] != days["mdy"]))
+        raise FileError(
+            f'line {lines[np.argmax(codes == code)]}: "{texts[code]}" may have the day or the month first, '
+            "and the other dates do not settle it. Give --date-order dmy or --date-order mdy."
+        )
+    return days[order], order
+
+
+def _year_first(days: dict[DateOrder, Ints]) -> DateOrder | None:
+    """With two-digit years, the wrong order scatters days that follow each other over the years."""
+
+    def neighbours(order: DateOrder) -> int:
+        return int((np.diff(np.unique(days[order])) == 1).sum())
+
+    return "ymd" if neighbours("ymd") > max(neighbours("dmy"), neighbours("mdy")) else None
+
+
+def _day_or_month_first(days: dict[DateOrder, Ints]) -> DateOrder | None:
+    day_first, month_first = days["dmy"] != NO_DAY, days["mdy"] != NO_DAY
+    only_day, only_month = (day_first & ~month_first).any(), (month_first & ~day_first).any()
+    if only_day != only_month:
+        return "dmy" if only_day else "mdy"
+    return "dmy" if np.array_equal(days["dmy"], days["mdy"]) else None

@@ -1,0 +1,212 @@
+"""Find a table's header, and what each of its columns is for, from its first rows."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+
+from loadvane.clock import DAY, HOUR, MINUTE
+from loadvane.files.cells import Batch
+from loadvane.files.channel import Mask
+from loadvane.files.names import words
+from loadvane.files.numbers import BLANKS, NUMBER
+from loadvane.files.options import FileError, ReadOptions
+from loadvane.files.stamps import StampReader
+from loadvane.units import find_unit
+
+EXPORTED_READINGS = ("time", "point", "value", "unit", "site", "span_ms", "flags")
+# These are matched against a heading's words, in lower case.
+_TIME = re.compile(r"time|date|stamp|epoch|unix|zeit|datum|\b(ts|t|utc|start|end)\b")
+_END = re.compile(r"\b(end|ending|ended|until|to|he|bis)\b")
+_HOUR = re.compile(r"(hour|hr|he|time)( ending| beginning| end| start| of day)?")
+_UNIT = re.compile(r"(\w+ )?(units?|uom|einheit|eenheid)( of measure(ment)?)?( \d+)?")
+_ID = re.compile(r"(.* )?(id|no|nr|number|code|serial|mpan|mprn|ean|nmi|account)")
+_NAME = re.compile(r"(.* )?(meter|point|channel|sensor|name|tag|series|register|site|building|field)")
+_ASIDE = re.compile(r"(.* )?(status|quality|flags?|comments?|notes?|remarks?|estimated|duration)")
+_COUNTING = re.compile(r"|unnamed \d+|index|row|year|month|day|hour|minute|week|weekday|interval( length)?")
+_CLOCK = re.compile(r"(\d{1,2}):(\d\d)(?::00)? ?([ap]m)?( ?[-\N{EN DASH}].*)?", re.IGNORECASE)
+_CLOCK_CELL = re.compile(r"\d{1,2}:\d\d.*")
+_ORDINAL = re.compile(r"(?:[a-z]{1,8} ?)?(\d{1,2})")
+
+
+@dataclass
+class Layout:
+    first_row: int  # of the readings, within the head
+    names: list[str]
+    time: int
+    clock: int | None = None  # the column with the time of day, if the date has none
+    slots: dict[int, int] = field(default_factory=dict)  # with a row per day, each column's time of day
+    values: list[int] = field(default_factory=list)
+    labels: list[int] = field(default_factory=list)  # these may tell one series from another
+    unit_columns: dict[int, int] = field(default_factory=dict)  # by column of values
+    units: dict[int, str] = field(default_factory=dict)  # from a row of units under the header
+    stamps_end: bool | None = None
+
+    @property
+    def is_export(self) -> bool:
+        return tuple(self.names) == EXPORTED_READINGS
+
+
+def names_a_series(heading: str) -> bool:
+    return bool(_ID.fullmatch(words(heading)) or _NAME.fullmatch(words(heading)))
+
+
+def find_layout(head: Batch, options: ReadOptions) -> Layout:
+    cells: list[list[str]] = [column.to_pylist() for column in head.columns]
+    stamped = {at: found for at, column in enumerate(cells) if (found := _stamps(column, options)).any()}
+    if not stamped:
+        raise FileError(
+            "no column has dates and times, such as 2026-03-29 14:00 or 29/03/2026 14:00. "
+            "If one has, name it with --time-column, or give --separator."
+        )
+    rows = list(zip(*cells, strict=True))
+    fullest = max(stamped, key=lambda at: stamped[at].sum())
+    header, first_row, units = _find_header(rows, stamped[fullest], fullest)
+    used = [at for at, column in enumerate(cells) if column[header if header >= 0 else first_row]]
+    names = _names(rows[header] if header >= 0 else [], max(fullest, *used) + 1)
+    body = [[cell for cell in column[first_row:] if cell.lower() not in BLANKS] for column in cells]
+    dated = [at for at in stamped if at < len(names) and 2 * stamped[at][first_row:].sum() > len(body[at])]
+    time = _column(names, options.time_column, "--time-column") if options.time_column else None
+    layout = Layout(first_row, names, _start_column(dated or [fullest], names) if time is None else time)
+    layout.units = units
+    clocks = [at for at in range(len(names)) if _mostly(_CLOCK_CELL, body[at])]
+    if not any(":" in cell and not re.search(r"[ T]00:00(:00)?$", cell) for cell in body[layout.time]):
+        _find_time_of_day(layout, clocks)
+    if any(_END.search(words(names[at])) for at in (layout.time, layout.clock) if at is not None):
+        layout.stamps_end = True
+    _sort_columns(layout, body, {layout.time, layout.clock, *dated, *clocks, *layout.slots}, options)
+    return layout
+
+
+def _stamps(column: list[str], options: ReadOptions) -> Mask:
+    # A counter may well read 1700000000, so a number is a time only under a heading that says so.
+    numbers = any(cell == options.time_column or _TIME.search(words(cell)) for cell in column[:50])
+    numbers &= not any(re.search("run ?time|up ?time|total", cell.lower()) for cell in column[:50])
+    return StampReader(numbers=numbers).read(pa.array(column, pa.string())).readable
+
+
+def _find_header(rows: list[tuple[str, ...]], stamped: Mask, time: int) -> tuple[int, int, dict[int, str]]:
+    """The header's row (or -1), the first row of readings, and the units if they have a row of their own."""
+    filled = [at for at, row in enumerate(rows) if any(row)]
+    # A date among the titles has no run of dates after it.
+    runs = (at for n, at in enumerate(filled) if stamped[filled[n : n + 3]].all())
+    start = next(runs, int(np.argmax(stamped)))
+    in_use = {at for row in rows[start : start + 50] for at, cell in enumerate(row) if cell} - {time}
+
+    def is_units(row: tuple[str, ...]) -> bool:
+        units = [find_unit(row[at].strip("[]()")) for at in in_use if row[at]]
+        return bool(units) and 2 * sum(map(bool, units)) >= len(units) and not _TIME.search(words(row[time]))
+
+    def fitness(at: int) -> tuple[bool, int, bool, bool, int]:
+        headings = [rows[at][column] for column in in_use if rows[at][column]]
+        wordy = not any(NUMBER.match(cell) or cell.lower() in BLANKS for cell in headings)
+        named_time = bool(_TIME.search(words(rows[at][time])))
+        return named_time and bool(headings), len(headings), wordy, not is_units(rows[at]), at
+
+    above = [at for at in filled if at < start and not stamped[at] and fitness(at)[1]]
+    above = [at for at in above if 2 * fitness(at)[1] >= max(fitness(other)[1] for other in above[-20:])]
+    if not above:
+        return -1, int(np.argmax(stamped)), {}
+    header = max(above, key=fitness)
+    if header + 1 < start and is_units(rows[header + 1]):
+        return header, header + 2, {at: cell.strip("[]()") for at, cell in enumerate(rows[header + 1])}
+    return header, header + 1, {}
+
+
+def _names(headings: list[str] | tuple[str, ...], width: int) -> list[str]:
+    """The second column called Usage is "Usage (2)"."""
+    seen: Counter[str] = Counter()
+    names = []
+    for at in range(width):
+        name = " ".join(headings[at].split()) if headings else f"column {at + 1}"
+        seen[name] += 1
+        names.append(f"{name} ({seen[name]})" if name and seen[name] > 1 else name)
+    return names
+
+
+def _column(names: list[str], wanted: str, flag: str) -> int:
+    for at, name in enumerate(names):
+        if words(name) == words(wanted):
+            return at
+    raise FileError(f'{flag} names "{wanted}", but the columns are: {", ".join(names[:30])}.')
+
+
+def _start_column(columns: list[int], names: list[str]) -> int:
+    return min(columns, key=lambda at: (bool(_END.search(words(names[at]))), "utc" not in words(names[at])))
+
+
+def _mostly(pattern: re.Pattern[str], cells: list[str]) -> bool:
+    return 2 * sum(1 for cell in cells if pattern.fullmatch(cell)) > len(cells)
+
+
+def _find_time_of_day(layout: Layout, clocks: list[int]) -> None:
+    headings = {at: name for at, name in enumerate(layout.names) if at != layout.time}
+    hours = [at for at, name in headings.items() if _HOUR.fullmatch(words(name))]
+    slots = {at: _time_of_day(match) for at, name in headings.items() if (match := _CLOCK.search(name))}
+    ordinals = {at: int(m[1]) for at, name in headings.items() if (m := _ORDINAL.fullmatch(words(name)))}
+    if clocks or hours:
+        layout.clock = _start_column(clocks or hours, layout.names)
+    elif len(slots) >= 12:
+        layout.slots = slots
+        if slots[max(slots)] == 0:  # the midnight that closes the day
+            slots[max(slots)] = DAY
+    elif len(ordinals) in (24, 48, 96) and max(ordinals.values()) in (len(ordinals) - 1, len(ordinals)):
+        layout.slots = {at: ordinal * DAY // len(ordinals) for at, ordinal in ordinals.items()}
+    if DAY in layout.slots.values():
+        layout.stamps_end = True
+
+
+def _time_of_day(clock: re.Match[str]) -> int:
+    hour = int(clock[1]) % 12 + 12 * (clock[3].lower() == "pm") if clock[3] else int(clock[1])
+    return hour * HOUR + int(clock[2]) * MINUTE
+
+
+def _sort_columns(
+    layout: Layout, body: list[list[str]], timing: set[int | None], options: ReadOptions
+) -> None:
+    if layout.is_export:
+        layout.values, layout.labels, layout.unit_columns = [2, 5, 6], [4, 1], {2: 3}
+        return
+    given = [_column(layout.names, name, "--id-column") for name in options.id_columns]
+    moments = list(
+        zip(body[layout.time], body[layout.time if layout.clock is None else layout.clock], strict=False)
+    )
+    times_repeat = len(set(moments)) < 0.75 * len(moments)
+    unit_columns = []
+    for at, name in enumerate(layout.names):
+        cells, heading = body[at], words(name)
+        if at in timing or at in given or _ASIDE.fullmatch(heading):
+            continue
+        if _UNIT.fullmatch(heading) and not any(map(NUMBER.match, cells)):
+            unit_columns.append(at)
+        elif layout.slots or not _is_numeric(cells) or _is_id(heading, cells, times_repeat):
+            if times_repeat or len(set(cells)) <= max(len(cells) / 2, 1):
+                layout.labels.append(at)
+        elif not _COUNTING.fullmatch(heading):
+            layout.values.append(at)
+    layout.values = list(layout.slots) or layout.values
+    layout.labels = given or layout.labels + unit_columns
+    if not layout.values:
+        raise FileError(f"no column has numbers. The columns are: {', '.join(layout.names[:30])}.")
+    for unit in unit_columns:
+        # A unit is that of the column before it, or else of the one after.
+        nearest = max((at for at in layout.values if at < unit), default=layout.values[0])
+        layout.unit_columns |= dict.fromkeys(layout.slots or [nearest], unit)
+
+
+def _is_numeric(cells: list[str]) -> bool:
+    """A column that starts empty, or with a run of error texts, may still be one of readings."""
+    numbers = [match for cell in cells if (match := NUMBER.match(cell))]
+    units = {match["unit"] for match in numbers}
+    odd_unit = len(units) == 1 and len(set(cells)) > 12
+    return 5 * sum(odd_unit or not m["unit"] or bool(find_unit(m["unit"])) for m in numbers) >= len(cells)
+
+
+def _is_id(heading: str, cells: list[str], times_repeat: bool) -> bool:
+    if not cells or not all(cell.isalnum() for cell in cells):
+        return False
+    if _ID.fullmatch(heading):
+        return True
+    return bool(_NAME.fullmatch(heading)) and " " not in heading and (times_repeat or len(set(cells)) == 1)

@@ -1,0 +1,25 @@
+"""Compare names forgivingly."""
+
+import re
+from collections.abc import Iterable
+
+_HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z])")
+
+
+def words(name: str) -> str:
+    """Such as "meter id" for "MeterId" or "METER_ID"."""
+    return " ".join(re.findall(r"[^\W_]+", _HUMP.sub(" ", name))).casefold()
+
+
+def squeezed(name: str) -> str:
+    """Without case, spaces or punctuation; and without leading zeros, which spreadsheets take off ids."""
+    text = words(name).replace(" ", "")
+    return text.lstrip("0") or text
+
+
+def fits(pattern: str, names: Iterable[str]) -> bool:
+    """Whether one of the names is `pattern`, in which * stands for anything."""
+    if "*" not in pattern:
+        return squeezed(pattern) in map(squeezed, names)
+    wanted = re.compile(".*".join(map(re.escape, pattern.split("*"))), re.IGNORECASE)
+    return any(map(wanted.fullmatch, names))

@@ -1,0 +1,157 @@
+"""Read a history file of any shape into channels."""
+
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from loadvane.files.adjusting import adjust, renamed
+from loadvane.files.cells import read_cells
+from loadvane.files.channel import Channel, Ints, Mask
+from loadvane.files.faults import Faults
+from loadvane.files.groups import Group, split_rows
+from loadvane.files.layout import Layout, find_layout
+from loadvane.files.names import words
+from loadvane.files.options import FileError, ReadOptions
+from loadvane.files.rows import RowReader, Rows
+from loadvane.files.series import Cells, in_one_unit, in_order, symbol
+from loadvane.files.wall_clock import SKIPPED, to_utc
+from loadvane.units import unit_in_name
+
+Progress = Callable[[str, float], None]
+# Gives the time zone of a series' site, from the names that the series goes by.
+ZoneOf = Callable[[Sequence[str]], str]
+_PLAIN_HEADINGS = ("value", "values", "state", "reading", "val", "mean", "object value", "present value")
+
+
+@dataclass
+class Table:
+    layout: Layout
+    faults: Faults
+    date_order: str = ""
+    channels: list[Channel] = field(default_factory=list)
+    last_row: int = 0  # its time, even if its cells are empty
+    local_zones: set[str] = field(default_factory=set)  # in which times without an offset were read
+
+
+def read_table(path: Path, options: ReadOptions, zone_of: ZoneOf, progress: Progress | None = None) -> Table:
+    try:
+        table, rows = _read_rows(path, options, options.file_timezone or zone_of(()), progress)
+        by_all = bool(options.id_columns) or table.layout.is_export
+        builder = _Builder(table, rows, options, zone_of)
+        for group in split_rows(rows, table.layout, by_all=by_all):
+            builder.add(group)
+        if not table.channels:
+            raise FileError("\n  ".join(["it has no readings.", *table.faults.describe()]))
+        table.channels = adjust(table.channels, options)
+    except FileError as error:
+        raise FileError(f"Cannot read {path}: {error}") from None
+    return table
+
+
+def _read_rows(path: Path, options: ReadOptions, zone: str, progress: Progress | None) -> tuple[Table, Rows]:
+    show = progress or (lambda stage, share: None)
+    with closing(read_cells(path, options)) as batches:
+        head = next(batches, None)
+        if head is None or not len(head.lines):
+            raise FileError("it is empty.")
+        table = Table(find_layout(head, options), Faults())
+        reader = RowReader(head, table.layout, options, zone, table.faults)
+        for batch in batches:
+            reader.add(batch)
+            show("Reading", batch.done)
+    rows = reader.finish()
+    table.date_order = rows.date_order
+    show("Reading", 1)
+    return table, rows
+
+
+class _Builder:
+    def __init__(self, table: Table, rows: Rows, options: ReadOptions, zone_of: ZoneOf) -> None:
+        self._table, self._layout, self._rows, self._options = table, table.layout, rows, options
+        self._zone_of = zone_of
+        self._stamps_end = True if rows.has_hour_24 else self._layout.stamps_end
+        if options.stamps:
+            self._stamps_end = options.stamps == "end"
+        heading = words(self._layout.names[self._layout.time]).split()
+        self._zone = options.file_timezone or ("UTC" if {"utc", "gmt"} & set(heading) else None)
+        several = not (self._layout.slots or self._layout.is_export)
+        self._columns = self._layout.values if several else self._layout.values[:1]
+
+    def add(self, group: Group) -> None:
+        by_zone: dict[str, Ints] = {}
+        for column in self._columns:
+            name, aliases = self._names(group, column)
+            zone = self._zone or self._zone_of([renamed(name, aliases, self._options), name, *aliases])
+            if zone not in by_zone:
+                by_zone[zone] = self._times(group, zone)
+            if channel := self._channel(group, column, by_zone[zone], name, aliases):
+                self._table.channels.append(channel)
+
+    def _names(self, group: Group, column: int) -> tuple[str, tuple[str, ...]]:
+        heading = "" if self._layout.slots else self._layout.names[column]
+        if len(self._columns) > 1:
+            name = f"{group.key}/{heading}" if group.key else heading
+        elif not heading or words(heading) in _PLAIN_HEADINGS:
+            name = group.key or next(iter(group.labels), heading or "value")
+        else:
+            name = group.key or heading
+        return name, tuple(alias for alias in (heading, *group.labels) if alias and alias != name)
+
+    def _times(self, group: Group, zone: str) -> Ints:
+        times, zoned = self._rows.stamps[group.rows], self._rows.zoned[group.rows]
+        if slots := list(self._layout.slots.values()):
+            # Days may come newest first, while the columns of each run forwards.
+            order = np.argsort(times, kind="stable")
+            forwards = self._in_utc(
+                (times[order, None] + slots).ravel(), zoned[order].repeat(len(slots)), zone
+            )
+            times = forwards.reshape(-1, len(slots))[np.argsort(order)].ravel()
+        else:
+            times = self._in_utc(times, zoned, zone)
+        self._table.last_row = int(times.max(initial=self._table.last_row))
+        return times
+
+    def _in_utc(self, stamps: Ints, zoned: Mask, zone: str) -> Ints:
+        if zoned.all():
+            return stamps
+        self._table.local_zones.add(zone)
+        if not zoned.any():
+            return to_utc(stamps, zone, stamps_end=bool(self._stamps_end))
+        times = stamps.copy()
+        times[~zoned] = to_utc(stamps[~zoned], zone, stamps_end=bool(self._stamps_end))
+        return times
+
+    def _cells(self, group: Group, column: int) -> Cells:
+        rows, slots = self._rows, self._layout.slots
+        lines = rows.lines[group.rows]
+        if not slots:
+            units = rows.units[column][group.rows] if column in rows.units else None
+            return Cells(lines, rows.values[column][group.rows], units)
+        values = np.column_stack([rows.values[at][group.rows] for at in slots])
+        none = np.zeros(len(lines), np.int32)
+        units = np.column_stack([rows.units[at][group.rows] if at in rows.units else none for at in slots])
+        return Cells(lines.repeat(len(slots)), values.ravel(), units.ravel())
+
+    def _channel(
+        self, group: Group, column: int, times: Ints, name: str, aliases: tuple[str, ...]
+    ) -> Channel | None:
+        layout, faults = self._layout, self._table.faults
+        cells = self._cells(group, column)
+        named = next(filter(None, map(unit_in_name, (layout.names[column], name))), None)
+        stated = symbol(layout.units.get(column, "")) or (
+            named.symbol if named and not layout.is_export else ""
+        )
+        values, unit = in_one_unit(cells, self._rows.unit_names, stated, name, faults)
+        filled, skipped = ~np.isnan(values), times == SKIPPED
+        advice = "the clocks skipped its time; if the file ignores summer time, give --file-timezone"
+        faults.add(filled & skipped & (values != 0), cells.lines, name, lambda _: advice)
+        take = in_order(times, cells._replace(values=values), filled & ~skipped, name, faults)
+        stored = None
+        if layout.is_export:
+            spans, flags = (np.nan_to_num(self._cells(group, at).values[take]) for at in layout.values[1:])
+            stored = spans.astype(np.int64), flags.astype(np.int64)
+        channel = Channel(name, times[take], values[take], unit, None, self._stamps_end, aliases, stored)
+        return channel if len(channel.times) else None

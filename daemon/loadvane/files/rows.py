@@ -1,0 +1,162 @@
+"""Read every row of a file into arrays."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from loadvane.clock import DAY, now
+from loadvane.files.cells import Batch, Codes, Texts, mask
+from loadvane.files.channel import Floats, Ints, Mask, Smalls
+from loadvane.files.dates import NO_DAY, resolve_days
+from loadvane.files.faults import Faults, quoted
+from loadvane.files.layout import Layout
+from loadvane.files.numbers import NumberReader, decimal_mark
+from loadvane.files.options import FileError, ReadOptions
+from loadvane.files.stamps import StampReader
+
+MAX_CELLS = 50_000_000
+MAX_LABELS = 100_000
+_FIRST_DAY = 7305  # 1990; a clock that was never set says 1970
+_BETWEEN_LABELS = "\x1f"
+_CLOCK_RESPELLINGS = (
+    (r"^(\d{1,2})$", r"\1:00"),
+    (r"^(\d{1,2})\.?(\d\d)$", r"\1:\2"),
+    ("^(\\d{1,2}:\\d\\d) ?[-\N{EN DASH}].*", r"\1"),
+)
+
+
+@dataclass
+class Rows:
+    lines: Smalls
+    stamps: Ints  # in UTC where `zoned`, and otherwise by the wall clock
+    zoned: Mask
+    labels: Smalls  # each a position in `label_sets`
+    label_sets: list[list[str]]
+    values: dict[int, Floats]  # by column
+    units: dict[int, Smalls]  # by column, if any cell has one; each a position in `unit_names`
+    unit_names: list[str]
+    has_hour_24: bool
+    date_order: str
+
+
+class RowReader:
+    def __init__(self, head: Batch, layout: Layout, options: ReadOptions, timezone: str, faults: Faults):
+        self._layout, self._options, self._faults = layout, options, faults
+        self._stamps = StampReader(timezone, numbers=True)
+        self._labels, self._units = Codes(), Codes({"": 0})
+        self._parts: defaultdict[str | int, list[NDArray[Any]]] = defaultdict(list)
+        self._unit_parts: defaultdict[int, dict[int, Smalls]] = defaultdict(dict)  # by column and first row
+        self._count = 0
+        first_cells = (head.columns[at][layout.first_row :][:100].to_pylist() for at in layout.values)
+        usual = decimal_mark(cell for cells in first_cells for cell in cells)
+        self._numbers = {
+            at: NumberReader(layout.names[at], options.decimal, usual, head.decimal_point)
+            for at in layout.values
+        }
+        self.add(Batch(head.lines[layout.first_row :], [cells[layout.first_row :] for cells in head.columns]))
+
+    def add(self, batch: Batch) -> None:
+        if not len(batch.lines):
+            return
+        layout = self._layout
+        texts = self._stamp_texts(batch)
+        stamps = self._stamps.read(texts)
+        overlong = _any_filled(batch.columns[len(layout.names) :], len(batch.lines))
+        self._faults.add(overlong, batch.lines, "", lambda _: "it has more cells than the header")
+        if not stamps.readable.all():
+            timeless = ~stamps.readable & _any_filled((batch.columns[at] for at in layout.values), len(texts))
+            timeless &= ~mask(pc.equal(batch.columns[layout.values[0]], layout.names[layout.values[0]]))
+            name = layout.names[layout.time]
+            self._faults.add(timeless, batch.lines, name, lambda at: f"{quoted(texts[at])} is not a time")
+        keep = stamps.readable & ~overlong
+        lines = batch.lines[keep]
+        columns = batch.columns if keep.all() else [cells.filter(keep) for cells in batch.columns]
+        self._parts["lines"].append(lines)
+        for name in ("dates", "clocks", "zoned"):
+            self._parts[name].append(getattr(stamps, name)[keep])
+        labels = [columns[at] for at in layout.labels] or [pa.repeat("", len(lines))]
+        self._parts["labels"].append(self._labels.of(pc.binary_join_element_wise(*labels, _BETWEEN_LABELS)))
+        for at in layout.values:
+            self._add_values(at, columns, lines)
+        self._count += len(lines)
+        if self._count * (1 if layout.is_export else len(layout.values)) > MAX_CELLS:
+            raise FileError(f"it has over {MAX_CELLS:,} readings, the limit. Split it, and import each part.")
+        if len(self._labels) > MAX_LABELS:
+            raise FileError(
+                f"it names over {MAX_LABELS:,} series. Give --id-column with the one that counts."
+            )
+
+    def finish(self) -> Rows:
+        if not self._count:
+            raise FileError("\n  ".join(["it has no readings.", *self._faults.describe()]))
+        lines, dates, texts = self._join("lines"), self._join("dates"), list(self._stamps.dates)
+        days, order = resolve_days(texts, self._options.date_order, dates, lines)
+        possible = ((days >= _FIRST_DAY) & (days <= now() // DAY + 1))[dates]
+
+        def explain(at: int) -> str:
+            day = days[dates[at]]
+            wrong = (
+                f"no date in {order} order" if day == NO_DAY else "before 1990" if day < _FIRST_DAY else ""
+            )
+            return f"{quoted(texts[dates[at]])} is {wrong or 'in the future'}"
+
+        self._faults.add(~possible, lines, self._layout.names[self._layout.time], explain)
+        keep = slice(None) if possible.all() else possible
+        stamps = (days * DAY)[dates]
+        stamps += self._join("clocks")
+        return Rows(
+            lines[keep],
+            stamps[keep],
+            self._join("zoned")[keep],
+            self._join("labels")[keep],
+            [text.split(_BETWEEN_LABELS) for text in self._labels],
+            {at: self._join(at)[keep] for at in self._layout.values},
+            {at: self._join_units(at)[keep] for at in list(self._unit_parts)},
+            list(self._units),
+            self._stamps.has_hour_24,
+            order,
+        )
+
+    def _stamp_texts(self, batch: Batch) -> Texts:
+        dates = batch.columns[self._layout.time]
+        if self._layout.clock is None:
+            return dates
+        clocks = batch.columns[self._layout.clock].dictionary_encode()
+        spelled = clocks.dictionary
+        for pattern, replacement in _CLOCK_RESPELLINGS:
+            spelled = pc.replace_substring_regex(spelled, pattern, replacement)
+        dates = pc.replace_substring_regex(dates, "[ T]00:00(:00)?$", "")
+        return pc.binary_join_element_wise(dates, spelled.take(clocks.indices), " ")
+
+    def _add_values(self, column: int, columns: list[Texts], lines: Smalls) -> None:
+        cells, name = columns[column], self._layout.names[column]
+        values, bad, units = self._numbers[column].read(cells, lines)
+        self._faults.add(bad, lines, name, lambda at: f"{quoted(cells[at])} is not a number")
+        self._parts[column].append(values)
+        if column in self._layout.unit_columns:
+            beside = columns[self._layout.unit_columns[column]]
+            units = beside if units is None else pc.if_else(pc.equal(units, ""), beside, units)
+        if units is not None and (codes := self._units.of(units)).any():
+            self._unit_parts[column][self._count] = codes
+
+    def _join(self, name: str | int) -> NDArray[Any]:
+        return np.concatenate(self._parts.pop(name))
+
+    def _join_units(self, column: int) -> Smalls:
+        units = np.zeros(self._count, np.int32)
+        for first, codes in self._unit_parts.pop(column).items():
+            units[first : first + len(codes)] = codes
+        return units
+
+
+def _any_filled(columns: Iterable[Texts], length: int) -> Mask:
+    filled = np.zeros(length, bool)
+    for cells in columns:
+        filled |= mask(pc.not_equal(cells, ""))
+    return filled

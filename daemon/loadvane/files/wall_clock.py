@@ -1,0 +1,56 @@
+"""Turn local times into UTC, across clock changes."""
+
+import numpy as np
+import pandas as pd
+
+from loadvane.clock import HOUR
+from loadvane.files.channel import Ints, Mask
+
+SKIPPED = np.iinfo(np.int64).min  # a time that the clocks jumped over
+
+
+def to_utc(wall: Ints, timezone: str, *, stamps_end: bool = False) -> Ints:
+    """`wall` is one series' times in the file's own order, which alone tells the repeated hours apart."""
+    rises = np.diff(wall)
+    direction = -1 if (rises < 0).sum() > (rises > 0).sum() else 1
+    wall = wall[::direction]
+    times = _localise(wall, timezone)
+    if stamps_end and len(wall) > 1:
+        # Some meters stamp an interval's end by the clock that was in force at its start.
+        by_start = _localise(wall - 1, timezone)
+        by_start[by_start != SKIPPED] += 1
+        times = min(times, by_start, key=_irregularity)
+    return times[::direction]
+
+
+def _irregularity(times: Ints) -> tuple[int, int]:
+    real = times[times != SKIPPED]
+    return len(times) - len(real), int(np.count_nonzero(np.diff(real, 2)))
+
+
+def _localise(wall: Ints, timezone: str) -> Ints:
+    index = pd.DatetimeIndex(wall.view("datetime64[ms]"))
+    one, other = (
+        index.tz_localize(timezone, ambiguous=np.full(len(wall), summer), nonexistent="NaT").asi8
+        for summer in (True, False)
+    )
+    repeated = np.flatnonzero(one != other)
+    changes = pd.Series(repeated).groupby(_nights(wall[repeated]))
+    times: Ints = one.copy()
+    for rows in (group.to_numpy() for _, group in changes):
+        first, second = np.minimum(one[rows], other[rows]), np.maximum(one[rows], other[rows])
+        times[rows] = np.where(_second_time_round(wall[rows]), second, first)
+    return times
+
+
+def _nights(wall: Ints) -> Ints:
+    """A number for each clock change."""
+    ordered = np.sort(wall)
+    return np.searchsorted(ordered[1:][np.diff(ordered) > 3 * HOUR], wall, side="right")
+
+
+def _second_time_round(wall: Ints) -> Mask:
+    goes_back = np.diff(wall, prepend=wall[:1]) < 0
+    # Either the hour runs twice, or each of its times comes twice in a row.
+    rounds = np.cumsum(goes_back) if goes_back.any() else pd.Series(wall).groupby(wall).cumcount().to_numpy()
+    return np.asarray(rounds % 2 == 1)

@@ -1,0 +1,1 @@
+"""Put history into the store, correct it, and get it out again."""

@@ -1,0 +1,24 @@
+"""What an import has to know of the readings that are already there."""
+
+from loadvane.store.database import Database
+from loadvane_models.series.grid import Grid
+
+
+def steps_with_samples(db: Database, point: int, grid: Grid, start: int, end: int) -> list[int]:
+    """The starts of the steps that hold a reading without a span, as every live one is."""
+    rows = db.execute(
+        """SELECT DISTINCT time - (time - ?) % ? FROM readings
+           WHERE point = ? AND time >= ? AND time < ? AND span IS NULL AND value NOT NULL""",
+        (grid.offset, grid.step, point, start, end),
+    )
+    return [start for (start,) in rows]
+
+
+def stored_range(db: Database, point: int) -> tuple[int, int] | None:
+    """The times of the point's first and last reading."""
+    first, last = db.execute(
+        """SELECT (SELECT min(time) FROM readings WHERE point = ?1),
+                  (SELECT max(time) FROM readings WHERE point = ?1)""",
+        (point,),
+    ).fetchone()
+    return None if first is None else (first, last)
