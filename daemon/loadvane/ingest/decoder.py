@@ -1,0 +1,141 @@
+"""Route a message to the points that want it, and decode it once for all of them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache, partial
+from typing import Any
+
+from loadvane.config.settings import Settings
+from loadvane.errors import SettingsError
+from loadvane.ingest.feed import Feed, Report, Sample
+from loadvane.ingest.formats.line import read_lines
+from loadvane.ingest.formats.senml import read_senml
+from loadvane.ingest.formats.sparkplug import Sparkplug, lifecycle_topics
+from loadvane.ingest.formats.text import read_bare, read_json, says_offline
+from loadvane.ingest.formats.udmi import Udmi, events_topic, state_topic
+from loadvane.ingest.refusal import Reason, RefusalError
+from loadvane.ingest.topics import FilterIndex, Names, disjoint
+
+MAX_PAYLOAD = 1_000_000
+MAX_TOPIC = 1000
+_CACHED_ROUTES = 50_000
+Taps = list[tuple[Feed, Names]]
+
+
+@dataclass(slots=True)
+class _Route:
+    taps: dict[str, Taps] = field(default_factory=dict)  # by the form of the payload
+    availability: Taps = field(default_factory=list)
+    is_udmi_state: bool = False
+    is_sparkplug: bool = False
+
+
+class Decoder:
+    def __init__(
+        self,
+        settings: Settings,
+        report: Report,
+        stored_names: Mapping[str, Sequence[str]] | None = None,
+        births: Mapping[str, bytes] | None = None,
+    ) -> None:
+        self.feeds = [
+            Feed(site_name, site, name, (stored_names or {}).get(site_name, ()))
+            for site_name, site in settings.sites.items()
+            for name, point in site.points.items()
+            if point.topic
+        ]
+        self.sparkplug = Sparkplug(births or {})
+        self._udmi = Udmi()
+        self._report = report
+        self._own_prefix = settings.mqtt.prefix + "/"
+        self._index = FilterIndex[tuple[str, Feed]]()
+        self._route = lru_cache(_CACHED_ROUTES)(self._find_route)
+        self.filters = disjoint(topic for feed in self.feeds for topic in self._enlist(feed))
+
+    def decode(self, topic: str, payload: bytes, now: int, *, is_fresh: bool = True) -> list[Sample]:
+        """What is wrong is reported, and costs nothing else. A message that waited is not fresh."""
+        samples: list[Sample] = []
+        if len(payload) > MAX_PAYLOAD or len(topic) > MAX_TOPIC:
+            detail = f"the limits are {MAX_PAYLOAD:,} bytes of payload and {MAX_TOPIC:,} characters of topic"
+            self._report(topic, RefusalError(Reason.TOO_LARGE, detail))
+            return samples
+        route = self._route(topic)
+        for form, taps in route.taps.items():
+            try:
+                if form != "sparkplug":
+                    decoded = self._read(form, topic, payload, now if is_fresh else None)
+                    self._take(taps, topic, decoded, now, samples)
+            except RefusalError as refusal:
+                self._report(topic, refusal)
+        if route.is_sparkplug or route.is_udmi_state or route.availability:
+            try:
+                self._follow_source(route, topic, payload, now, samples)
+            except RefusalError as refusal:
+                self._report(topic, refusal)
+        return samples
+
+    def feeds_on(self, topic: str) -> list[Feed]:
+        return [feed for taps in self._route(topic).taps.values() for feed, _ in taps]
+
+    def _read(self, form: str, topic: str, payload: bytes, received: int | None) -> Any:
+        match form:
+            case "json":
+                return read_json(payload)
+            case "bare":
+                return read_bare(payload)
+            case "line":
+                return read_lines(payload, partial(self._report, topic))
+            case "senml":
+                return read_senml(payload, received)
+            case _:
+                return self._udmi.read_events(topic, payload)
+
+    def _take(self, taps: Taps, topic: str, decoded: Any, now: int, samples: list[Sample]) -> None:
+        is_explained = not taps
+        for feed, names in taps:
+            is_explained |= feed.take(topic, decoded, names, now, samples, self._report)
+        if not is_explained:
+            raise RefusalError(Reason.NO_VALUE, f'there is nothing at "{taps[0][0].point.value}"')
+
+    def _follow_source(
+        self, route: _Route, topic: str, payload: bytes, now: int, samples: list[Sample]
+    ) -> None:
+        """Read a message that speaks for the points on other topics."""
+        if route.is_sparkplug:
+            for source, metrics in self.sparkplug.read(topic, payload, partial(self._report, topic)).items():
+                self._take(self._route(source).taps.get("sparkplug", []), source, metrics, now, samples)
+        if route.is_udmi_state:
+            source, metrics = events_topic(topic), self._udmi.read_state(topic, payload)
+            self._take(self._route(source).taps.get("udmi", []), source, metrics, now, samples)
+        if route.availability and says_offline(payload):
+            for feed, names in route.availability:
+                samples += feed.offline(names)
+
+    def _enlist(self, feed: Feed) -> list[str]:
+        topic = feed.point.topic or ""
+        roles = [(topic, "data")]
+        if feed.form == "sparkplug":
+            roles += [(each, "sparkplug") for each in (topic, *lifecycle_topics(topic))]
+        if feed.form == "udmi":
+            roles.append((state_topic(topic), "udmi state"))
+        if feed.point.availability:
+            roles.append((feed.point.availability, "availability"))
+        for each, role in roles:
+            if each.startswith(self._own_prefix):
+                raise SettingsError(
+                    f'Wrong settings in sites.{feed.site_name}.points.{feed.name}: "{each}" is among the '
+                    "topics that loadvane publishes, and never reads. Change mqtt.prefix."
+                )
+            self._index.add(each, (role, feed))
+        return [each for each, _ in roles]
+
+    def _find_route(self, topic: str) -> _Route:
+        route = _Route()
+        for (role, feed), names in () if topic.startswith(self._own_prefix) else self._index.find(topic):
+            if role == "data":
+                route.taps.setdefault(feed.form, []).append((feed, names))
+            elif role == "availability":
+                route.availability.append((feed, names))
+            route.is_sparkplug |= role == "sparkplug"
+            route.is_udmi_state |= role == "udmi state"
+        return route

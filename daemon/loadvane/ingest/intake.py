@@ -1,0 +1,166 @@
+"""The daemon's part that listens to the broker. A message is acknowledged only once it is committed."""
+
+import time
+from collections.abc import Callable
+from threading import Event
+
+import structlog
+
+from loadvane.broker import KEEPALIVE_SECONDS, MAX_RETRY_SECONDS, make_client
+from loadvane.clock import MINUTE, SECOND, now
+from loadvane.config.settings import Settings
+from loadvane.health import Health
+from loadvane.ingest.decoder import Decoder
+from loadvane.ingest.formats.sparkplug import rebirth_request
+from loadvane.ingest.inbox import Inbox
+from loadvane.ingest.link import BrokerError, Link
+from loadvane.store.database import Database, installation_id, open_database, transaction
+from loadvane.store.intake import replace_subscriptions, subscriptions
+
+_IDLE_SECONDS = 0.5
+_DRAINED_SECONDS = 0.002
+_BATCH_SECONDS = 0.25
+_BATCH_ROWS = 50_000
+_STALLED_SECONDS = 90
+_REBIRTH_EVERY = 5 * MINUTE
+log = structlog.get_logger()
+
+
+class Intake:
+    name = "mqtt"
+
+    def __init__(self, settings: Settings, on_readings: Callable[[], None]) -> None:
+        # Wrong settings should stop the daemon at its start, and not later on this part's thread.
+        self._filters = Decoder(settings, lambda *_: None).filters
+        make_client(settings.mqtt, "", persistent=False)
+        self.subscribed_since: int | None = None  # None until the backlog is read, and whenever it is deaf
+        self._settings, self._on_readings = settings, on_readings
+        self._problem: str | None = "Not yet connected to the broker."
+        self._figures = {"messages": 0, "readings": 0, "bad_messages": 0, "connections": 0}
+        self._last_turn = time.monotonic()
+        self._rebirths_asked: dict[str, int] = {}
+
+    def health(self) -> Health:
+        problem = self._problem
+        if problem is None and self._filters and time.monotonic() - self._last_turn > _STALLED_SECONDS:
+            problem = "The intake has stalled."
+        return Health(problem, dict(self._figures))
+
+    def run(self, stop: Event) -> None:
+        try:
+            if self._filters:
+                with open_database(self._settings.state_dir) as db:
+                    self._stay_connected(db, stop)
+            else:
+                self._problem, self.subscribed_since = None, now()
+                stop.wait()
+        finally:
+            self._problem, self.subscribed_since = "The intake has stopped.", None
+
+    def _stay_connected(self, db: Database, stop: Event) -> None:
+        mqtt = self._settings.mqtt
+        inbox = Inbox(self._settings, db)
+        # 23 characters is all that a broker has to accept.
+        link = Link(mqtt, mqtt.client_id or f"loadvane-{installation_id(db)}", inbox.receive, persistent=True)
+        link.client.manual_ack_set(True)
+        delay = 0.0
+        while not stop.wait(delay):
+            try:
+                link.open(stop)
+                self._subscribe(db, link, inbox, stop)
+                self._listen(link, inbox, stop)
+            except BrokerError as error:
+                if str(error) != self._problem and not stop.is_set():
+                    log.warning("not listening; will keep trying", problem=str(error))
+                was_steady = now() - (self.subscribed_since or now()) > MAX_RETRY_SECONDS * SECOND
+                delay = 0.5 if was_steady else min(max(2 * delay, 0.5), MAX_RETRY_SECONDS)
+                self._problem, self.subscribed_since = str(error), None
+                inbox.unacknowledged.clear()  # packet ids mean nothing to another session
+                self._settle(link, inbox)
+        link.close()
+        inbox.tally.sum_up(is_final=True)
+
+    def _subscribe(self, db: Database, link: Link, inbox: Inbox, stop: Event) -> None:
+        self._figures["connections"] += 1
+        inbox.expect_redelivery()
+        inbox.decoder.sparkplug.doubt_births()
+        earlier = subscriptions(db)
+        with transaction(db):
+            replace_subscriptions(db, earlier.union(self._filters))
+        link.unsubscribe(sorted(earlier.difference(self._filters)))
+        link.subscribe(self._filters, qos=1)
+        self._catch_up(link, inbox, stop, has_backlog=link.has_session)
+        if stop.is_set():
+            return
+        with transaction(db):
+            replace_subscriptions(db, self._filters)
+        if problem := link.refusal:
+            if len(link.refused) == len(self._filters):
+                link.close()
+                raise BrokerError(problem)
+            log.warning("some topics cannot be heard", problem=problem)
+        self._problem, self.subscribed_since = problem, now()
+        log.info("subscribed", filters=len(self._filters) - len(link.refused))
+
+    def _catch_up(self, link: Link, inbox: Inbox, stop: Event, *, has_backlog: bool) -> None:
+        """Read what has waited. MQTT does not mark its end, so that is found by round trips.
+
+        The broker sends a window of messages, and the next once those are acknowledged. When it answers a
+        request having sent less than a full window, it has no more.
+        """
+        inbox.is_catching_up = has_backlog
+        window = 1
+        while not stop.is_set():
+            while link.unanswered and not stop.is_set():
+                link.turn(_IDLE_SECONDS)
+                if len(inbox.ledger.rows) > _BATCH_ROWS:
+                    self._commit(inbox)
+            count = len(inbox.unacknowledged)
+            self._settle(link, inbox)
+            if count < window or not has_backlog:
+                break
+            window = count
+            link.start_round_trip()
+        inbox.is_catching_up = False
+
+    def _listen(self, link: Link, inbox: Inbox, stop: Event) -> None:
+        while not stop.is_set():
+            if time.monotonic() - self._last_turn > KEEPALIVE_SECONDS:  # the process was held up
+                link.start_round_trip()
+                self._catch_up(link, inbox, stop, has_backlog=True)
+            if link.turn(_IDLE_SECONDS):
+                deadline = time.monotonic() + _BATCH_SECONDS
+                while time.monotonic() < deadline and len(inbox.ledger.rows) < _BATCH_ROWS:
+                    if not link.turn(_DRAINED_SECONDS):
+                        break
+            if time.monotonic() - self._last_turn <= KEEPALIVE_SECONDS:
+                inbox.ledger.listened_until = now()
+                self._settle(link, inbox)
+            if self._settings.mqtt.sparkplug_rebirth:
+                self._ask_for_rebirths(link, inbox.decoder.sparkplug.rebirths_wanted)
+        self._settle(link, inbox)
+
+    def _settle(self, link: Link, inbox: Inbox) -> None:
+        self._last_turn = time.monotonic()
+        self._commit(inbox)
+        for packet in inbox.unacknowledged:
+            link.client.ack(packet, 1)
+        inbox.unacknowledged.clear()
+        inbox.tally.sum_up()
+
+    def _commit(self, inbox: Inbox) -> None:
+        stored = inbox.commit()
+        self._figures["readings"] += stored
+        self._figures.update(messages=inbox.messages, bad_messages=inbox.tally.total)
+        if stored:
+            self._on_readings()
+
+    def _ask_for_rebirths(self, link: Link, wanted: set[str]) -> None:
+        if not wanted:
+            return
+        asked = {topic: then for topic, then in self._rebirths_asked.items() if now() - then < _REBIRTH_EVERY}
+        for topic in wanted.difference(asked):
+            link.client.publish(topic, rebirth_request(now()))
+            asked[topic] = now()
+        self._rebirths_asked = asked
+        wanted.clear()
