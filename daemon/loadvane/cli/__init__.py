@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from loadvane.cli import backtest, daemon, history, standing
+from loadvane.cli import alarms, backtest, daemon, history, notify, standing
 from loadvane.errors import LoadvaneError
 
 app = typer.Typer(
@@ -17,6 +17,8 @@ app.add_typer(daemon.app)
 app.add_typer(backtest.app)
 app.add_typer(history.app)
 app.add_typer(standing.app)
+app.add_typer(alarms.app)
+app.add_typer(notify.app)
 
 
 def main() -> None:

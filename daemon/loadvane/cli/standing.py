@@ -44,7 +44,8 @@ def status(config: ConfigOption = DEFAULT_CONFIG, site: SiteOption = None, json:
     with open_database(settings.state_dir) as db:
         problems = [p._asdict() | {"last": iso(p.last)} for p in recent_problems(db)]
     if json:
-        return print_json({"daemon": health, "meters": meters, "problems": problems})
+        print_json({"daemon": health, "meters": meters, "problems": problems})
+        return
     say(f"Daemon: {health['status']}")
     for part, problem in health["problems"].items():
         say(f"  {part}: {problem}")
@@ -81,7 +82,8 @@ def forecast(
     found = [(each[1].site.timezone, meter_forecast(*each)) for each in _meters(config, site, meter)]
     forecasts = [(timezone, own) for timezone, own in found if own]
     if json:
-        return print_json([own for _, own in forecasts])
+        print_json([own for _, own in forecasts])
+        return
     if not forecasts:
         say("There is no forecast yet. The daemon makes one when a meter's first step has ended.")
     for timezone, own in forecasts:
@@ -113,7 +115,8 @@ def models(
 
     cards = [(each[1].site.timezone, model_card(*each)) for each in _meters(config, site, meter)]
     if json:
-        return print_json([card for _, card in cards])
+        print_json([card for _, card in cards])
+        return
     for timezone, card in cards:
         _print_card(card, timezone)
 

@@ -15,11 +15,11 @@ from loadvane.config.alarms import DAYS, Day, SiteAlarms
 from loadvane.config.models import Models
 from loadvane.config.point import Point, PointKind, check_units
 from loadvane.config.section import Duration, Section
+from loadvane.config.source import PLACEHOLDER
 from loadvane.config.weather import WEATHER_POINTS, Weather
 from loadvane_models.series.grid import Grid
 
 STEPS = (timedelta(hours=1), timedelta(minutes=30), timedelta(minutes=15))
-PLACEHOLDER = re.compile(r"\{(\w+)\}")
 
 
 class Site(Section):

@@ -51,9 +51,7 @@ def run_demo(say: Say, *, once: bool) -> None:
         )
         office = _Office(load_settings(config))
 
-        say(
-            f"1. Loading {HISTORY.days} days of a simulated office: electricity, cooling, heating and weather."
-        )
+        say(f"1. Loading {HISTORY.days} days of a simulated office's electricity, cooling, heat and weather.")
         office.history().to_csv(folder / "history.csv", date_format="%Y-%m-%dT%H:%M:%SZ")
         subprocess.run(
             [*COMMAND, "import", folder / "history.csv", "-c", config], check=True, stdout=subprocess.DEVNULL
@@ -64,14 +62,11 @@ def run_demo(say: Say, *, once: bool) -> None:
         check_daemon = stack.enter_context(_daemon(config, office.settings))
         client, inbox = stack.enter_context(_connection(office.settings))
 
-        say(
-            f"3. Sending the last {REPLAY.days} days over MQTT. From {office.fault:%A %H:%M}, the lights stay on."
-        )
+        say(f"3. Sending its last {REPLAY.days} days over MQTT. The lights stay on from {office.fault:%A}.")
         office.publish(client, pd.date_range(office.replay_from, _now(), freq=REPLAY_INTERVAL))
         for message in _live(office, client, inbox, check_daemon):
-            say(
-                f"\n{'ALARM' if message['event'] == 'raised' else message['event'].upper()}  {message['message']}"
-            )
+            heading = "ALARM" if message["event"] == "raised" else message["event"].upper()
+            say(f"\n{heading}  {message['message']}")
             if message["event"] == "raised" and message["meter"] == "main":
                 if once:
                     return
@@ -141,7 +136,11 @@ def _connection(settings: Settings) -> Iterator[tuple[Client, SimpleQueue[Messag
     inbox: SimpleQueue[Message] = SimpleQueue()
     subscribed: SimpleQueue[None] = SimpleQueue()
     client = make_client(settings.mqtt, "demo", persistent=False)
-    client.on_connect = lambda *_: client.subscribe("loadvane/office/alarms", qos=1)
+
+    def subscribe(*_: object) -> None:
+        client.subscribe("loadvane/office/alarms", qos=1)
+
+    client.on_connect = subscribe
     client.on_subscribe = lambda *_: subscribed.put(None)
     client.on_message = lambda _, __, message: inbox.put(msgspec.json.decode(message.payload))
     connect_in_background(client, settings.mqtt, persistent=False)

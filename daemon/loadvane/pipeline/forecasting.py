@@ -64,7 +64,7 @@ class Forecasting:
             unit = roster.points[layout.temperature].unit
             steps.loc[index[first:], layout.temperature] = convert(celsius, "°C", unit)
         tables = profile_outlook(layout, steps, first)
-        with_weather = steps[layout.temperature].dropna().index if model and layout.temperature else []
+        with_weather = steps[layout.temperature].dropna().index if model and layout.temperature else index[:0]
         if model is not None:
             job = self._workers.forecasting.submit(jobs.outlook, model, layout, steps, first)
             tables |= (yield from self.result("the outlook", job)) or {}

@@ -155,7 +155,7 @@ class SiteRunner:
             self.state.schedule.pending,
         )
         assert training is not None
-        schedule.conclude_training(self.state, model and save_model(state_dir, self.name, model))
+        schedule.conclude_training(self.state, save_model(state_dir, self.name, model) if model else None)
         with transaction(self.db):
             write_state(self.db, self.name, self.state.encode())
             if model and summary:

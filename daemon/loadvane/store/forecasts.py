@@ -40,7 +40,8 @@ class Outlook(NamedTuple):
 
 def add_forecasts(db: Database, point: int, issued: Sequence[Issued], expected: Sequence[Expected]) -> None:
     db.executemany(
-        f"INSERT OR IGNORE INTO forecasts (point, {', '.join(Issued._fields)}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        f"""INSERT OR IGNORE INTO forecasts (point, {", ".join(Issued._fields)})
+            VALUES (?, ?, ?, ?, ?, ?, ?, ?)""",
         ((point, *row) for row in issued),
     )
     db.executemany(
@@ -56,7 +57,8 @@ def forecasts_between(db: Database, point: int, start: int, end: int) -> pd.Data
     """Indexed by UTC time, with the other fields of `Issued` and `Expected` as columns."""
     columns = Issued._fields + Expected._fields[1:]
     rows = db.execute(
-        f"SELECT {', '.join(columns)} FROM forecasts WHERE point = ? AND time >= ? AND time < ? ORDER BY time",
+        f"""SELECT {", ".join(columns)} FROM forecasts
+            WHERE point = ? AND time >= ? AND time < ? ORDER BY time""",
         (point, start, end),
     )
     table = pd.DataFrame(rows.fetchall(), columns=list(columns), dtype=float)
