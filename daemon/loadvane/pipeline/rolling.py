@@ -21,14 +21,15 @@ from loadvane.store.rollups import Progress, Rolled
 from loadvane.store.steps import EARLIEST, LATEST, replace_steps
 from loadvane.units import Quantity, find_unit
 from loadvane_models.series.grid import Grid
-from loadvane_models.series.pieces import STEP, Steps
+from loadvane_models.series.pieces import STEP, Steps, are_usable, whole_values
 from loadvane_models.series.rollup import Checkpoint, roll_up
 from loadvane_models.series.rules import Finding, Method, Oddity, Rules
 
-__all__ = ["Rolled", "roll_up_site"]
+__all__ = ["Rolled", "recent_rate", "roll_up_site"]
 
 PAGE = 100_000  # readings in memory at a time
 _ROWS_PER_TRANSACTION = 20_000
+_RUN_UP = 50  # readings, from which to learn a point's usual interval and rate
 _METHODS = {PointKind.POWER: Method.MEAN, PointKind.COUNTER: Method.COUNTER, PointKind.ENERGY: Method.SUM}
 
 log = structlog.get_logger()
@@ -45,7 +46,22 @@ def roll_up_site(db: Database, site_name: str, site: Site, clock: int | None) ->
     return {point: state.rolled for point in job.recipes if (state := job.progress[point]).rolled}
 
 
-def rules_of(point: Point, grid: Grid) -> Rules:
+def recent_rate(db: Database, number: int, point: Point, start: int, end: int, step: int) -> float:
+    """What a whole step would read if it were all like the time from `start` up to `end`.
+
+    It is NaN unless that time is well covered by readings that are beyond doubt. A virtual meter has none.
+    """
+    readings = readings_between(db, number, rollups.time_before(db, number, start, _RUN_UP), end + 1)
+    if end <= start or not len(readings):
+        return np.nan
+    rules = _rules_of(point, Grid(end - start, start % (end - start)))
+    steps = roll_up(readings, rules, clock=end).steps
+    steps = steps[(steps["time"] == start) & are_usable(steps)]
+    scale = step / (end - start) if rules.method.gives_amounts else 1
+    return float(whole_values(steps, rules.method.gives_amounts)[0] * scale) if len(steps) else np.nan
+
+
+def _rules_of(point: Point, grid: Grid) -> Rules:
     unit = find_unit(point.unit)
     sensing = Method.DIRECTION if unit and unit.quantity is Quantity.ANGLE else Method.SENSOR
     counts_down = point.kind is PointKind.COUNTER and point.multiplier < 0
@@ -77,7 +93,9 @@ class _Job:
         for name, number in ids.items():
             if point := site.point(name):
                 virtual = point.is_virtual
-                self.recipes[number] = formula_of(site, point, ids) if virtual else rules_of(point, site.grid)
+                self.recipes[number] = (
+                    formula_of(site, point, ids) if virtual else _rules_of(point, site.grid)
+                )
         self._formulas = {n: recipe for n, recipe in self.recipes.items() if isinstance(recipe, Formula)}
         self.progress = rollups.progress_of(db, site_name)
         self._take_changes()
@@ -154,7 +172,7 @@ class _Job:
         if update.rolled is None or update.point.id in self._formulas:
             return update.rolled
         first = self._grid.floor(rollups.first_time(self._db, update.point.id))
-        return update.rolled._replace(first=first, closed_until=max(first, update.rolled.closed_until))
+        return update.rolled._replace(first=min(first, update.rolled.closed_until))
 
 
 def _points_with_virtual_meters(db: Database, site_name: str, site: Site) -> list[StoredPoint]:

@@ -85,6 +85,15 @@ def first_time(db: Database, point: int) -> int:
     return int(row.fetchone()[0])
 
 
+def time_before(db: Database, point: int, time: int, readings: int) -> int:
+    """The time to read from, in order to get that many readings before `time`."""
+    row = db.execute(
+        "SELECT time FROM readings WHERE point = ? AND time < ? ORDER BY time DESC LIMIT 1 OFFSET ?",
+        (point, time, readings - 1),
+    ).fetchone()
+    return int(row[0]) if row else EARLIEST
+
+
 def latest_checkpoint(db: Database, point: int) -> Checkpoint | None:
     row = db.execute(
         "SELECT checkpoint FROM checkpoints WHERE point = ? ORDER BY rests_on DESC LIMIT 1", (point,)

@@ -8,7 +8,7 @@ import pandas as pd
 from loadvane.store.database import Database
 from loadvane.store.spool import mark_unsent
 from loadvane_models.series.grid import Grid
-from loadvane_models.series.pieces import STEP, USABLE, Steps, whole_values
+from loadvane_models.series.pieces import STEP, Steps, are_usable, whole_values
 
 EARLIEST, LATEST = -(2**62), 2**62
 
@@ -39,7 +39,7 @@ def step_frame(db: Database, points: Sequence[int], grid: Grid, start: int, end:
     amounts = {point for (point,) in db.execute("SELECT point FROM rollups WHERE are_amounts")}
     for column, point in enumerate(points):
         steps = step_rows(db, point, start, end)
-        steps = steps[(steps["completeness"] >= USABLE) & ~steps["estimated"]]
+        steps = steps[are_usable(steps)]
         table[(steps["time"] - start) // grid.step, column] = whole_values(steps, point in amounts)
     return pd.DataFrame(table, index=index, columns=[str(point) for point in points])
 

@@ -1,7 +1,7 @@
 """Turn a run of readings into pieces, and say how far those are final."""
 
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -10,8 +10,8 @@ from loadvane_models.series.counter import CounterReader
 from loadvane_models.series.flags import Flag
 from loadvane_models.series.intervals import held_values, interval_amounts
 from loadvane_models.series.ledger import Track
-from loadvane_models.series.pieces import PIECE, Pieces, concentrate
-from loadvane_models.series.rules import Finding, Method, Readings, Rules, Times
+from loadvane_models.series.pieces import PIECE, Pieces
+from loadvane_models.series.rules import Finding, Readings, Rules, Times
 
 
 @dataclass(frozen=True)
@@ -20,26 +20,30 @@ class Account:
     settled_until: int  # no later reading can change what came before this
     vouched_until: int  # nor this, if a file was right that it is complete
     resume_at: int  # the index of a reading from which the open steps can be made again, or -1
-    track: Track | None  # a counter's state after that reading
-    findings: list[Finding]
+    track: Track | None = None  # a counter's state after that reading
+    findings: list[Finding] = field(default_factory=list)
 
 
-def interval_account(readings: Readings, cadence: Cadence, rules: Rules, until: int, vouched: int) -> Account:
-    times = readings["time"]
-    resumable = np.arange(len(readings))
-    if rules.method is Method.SUM:
-        pieces = interval_amounts(readings, cadence, rules, until)
-        resumable = np.flatnonzero(readings["flags"] & Flag.QUEUED == 0)
-        if not len(resumable) or (len(readings) == 1 and not cadence.recent(0) and not rules.on_change):
-            # How far back the first amount reaches is not known yet.
-            until = int(pieces["start"].min(initial=times[0]))
-            vouched, resumable = (until if vouched == times[-1] else vouched), resumable[:0]
-        elif resumable[-1] < len(readings) - 1:  # more of the backlog may follow
-            until = vouched = int(times[resumable[-1]])
-    else:
-        pieces = held_values(readings, cadence, rules, until)
-    resume_at = int(resumable[times[resumable] <= rules.grid.floor(until)].max(initial=-1))
-    return Account(pieces, until, max(until, vouched), resume_at, None, [])
+def held_account(readings: Readings, cadence: Cadence, rules: Rules, until: int, vouched: int) -> Account:
+    resume_at = _last_before_step(readings["time"], until, rules)
+    return Account(held_values(readings, cadence, rules, until), until, max(until, vouched), resume_at)
+
+
+def energy_account(readings: Readings, cadence: Cadence, rules: Rules, until: int, vouched: int) -> Account:
+    times, offline = readings["time"], np.isnan(readings["value"])
+    pieces = interval_amounts(readings, cadence, rules, until)
+    timely = np.flatnonzero(readings["flags"] & Flag.QUEUED == 0)
+    if not len(timely) or (len(readings) == 1 and not cadence.recent(0) and not rules.on_change):
+        # How far back the first amount reaches is not known yet.
+        start = int(pieces["start"][0])
+        return Account(pieces, start, vouched if vouched > times[-1] else start, -1)
+    last = int(timely[-1])
+    if rules.on_change and offline[last]:  # what it used meanwhile may be waiting at the broker
+        until = vouched = int(times[last])
+    elif last < len(readings) - 1:  # more of the backlog may follow
+        until = vouched = int(times[last + 1] - 1 if rules.on_change else times[last])
+    resume_at = int(timely[timely <= _last_before_step(times, until, rules)].max(initial=-1))
+    return Account(pieces, until, max(until, vouched), resume_at)
 
 
 def counter_account(
@@ -54,7 +58,7 @@ def counter_account(
     if track is None:
         if not believable.any():
             last = int(times[-1])
-            return Account(np.empty(0, PIECE), last, last, _last_before_step(times, last, rules), None, [])
+            return Account(np.empty(0, PIECE), last, last, _last_before_step(times, last, rules))
         start = int(believable.argmax())
         time, count = int(times[start]), float(counts[start])
         track = Track(count, time, count, time, time)
@@ -91,13 +95,10 @@ def counter_account(
         resume_at = -1
 
     pieces = np.array(ledger.pieces, PIECE)
-    pieces = pieces[pieces["end"] > pieces["start"]]
     pieces["value"] *= sign
     findings = [f._replace(before=sign * f.before, value=sign * f.value) for f in ledger.findings]
     vouched = max(settled, ledger.track.booked_until)
-    return Account(
-        concentrate(pieces) if rules.on_change else pieces, settled, vouched, resume_at, kept, findings
-    )
+    return Account(pieces, settled, vouched, resume_at, kept, findings)
 
 
 def _last_before_step(times: Times, time: int, rules: Rules) -> int:

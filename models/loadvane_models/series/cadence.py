@@ -6,14 +6,15 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from loadvane_models.series.flags import Flag
-from loadvane_models.series.rules import Mask, Method, Readings, Rules, Times
+from loadvane_models.series.rules import Floats, Mask, Method, Readings, Rules, Times
 
 WINDOW = 15
 LATE = 1.5  # times the usual interval: halfway to a missed reading
 _UNEVEN_METER_WAIT = 20 * 60_000
 _UNEVEN_SENSOR_WAIT = 3 * 3_600_000
 _PUNCTUAL = 0.02  # of the usual interval
-_PUNCTUAL_SHARE = 0.8
+_ON_TIME_SHARE = 0.6
+_ON_BEAT_SHARE = 0.9
 _UNKNOWN = 2**62
 
 
@@ -50,8 +51,13 @@ def find_cadence(readings: Readings, rules: Rules, recent: tuple[int, ...]) -> C
         _UNEVEN_SENSOR_WAIT if rules.method in (Method.SENSOR, Method.DIRECTION) else _UNEVEN_METER_WAIT
     )
     late = np.flatnonzero(~unbroken & (waits <= patience))
-    turns = waits[late] / usual[late]
-    on_time = (np.abs(windows[late] / usual[late, None] - 1) <= _PUNCTUAL).sum(axis=1)
-    skipped = (np.abs(turns - turns.round()) <= _PUNCTUAL) & (on_time >= _PUNCTUAL_SHARE * (known[late] - 1))
+    turns = windows[late] / usual[late, None]
+    on_time = (np.abs(turns - 1) <= _PUNCTUAL).sum(axis=1) >= _ON_TIME_SHARE * (known[late] - 1)
+    on_the_beat = (_is_whole(turns) & (windows[late] < _UNKNOWN)).sum(axis=1) >= _ON_BEAT_SHARE * known[late]
+    skipped = _is_whole(waits[late] / usual[late]) & on_time & on_the_beat
     unbroken[late] = ~skipped
     return Cadence(usual, unbroken, intervals, counts)
+
+
+def _is_whole(turns: Floats) -> Mask:
+    return np.abs(turns - turns.round()) <= _PUNCTUAL

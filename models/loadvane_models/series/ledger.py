@@ -101,9 +101,9 @@ class Ledger:
         track = self.track
         time, count, usual = sample
         self.release()
-        if gain is not None:
-            self._book(time, gain, usual, estimated)
-        elif not self._on_change:
+        if gain is not None or self._on_change:
+            self._book(time, gain or 0.0, usual, estimated)
+        else:
             track.booked_until = time
         track.former, track.booked_since_former = (track.last_at, track.level), gain or 0.0
         track.level = track.last = count
@@ -143,9 +143,11 @@ class Ledger:
         track = self.track
         start = track.booked_until
         if self._on_change:
-            # The clock may have closed the step of a doubtful reading, so it counts when it is settled.
+            # The clock may have closed the steps before this instant, even that of a doubtful reading.
             time = self.now
-            start = min(start, time - 1)
+            if not track.interrupted:
+                self.pieces.append((start, time - 1, 0.0, False))
+                start = time - 1
         elif time - start > self._step and time - start > LATE * usual:
             estimated = True
         self.pieces.append((start, time, gain, estimated or track.interrupted))

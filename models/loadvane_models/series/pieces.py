@@ -28,21 +28,6 @@ def records(dtype: np.dtype[np.void], *columns: object) -> NDArray[np.void]:
     return table
 
 
-def concentrate(pieces: Pieces, at_start: Mask | bool = False) -> Pieces:
-    """Put each amount in the instant when it was reported, with zero for the rest of its piece.
-
-    A report-on-change point's steps close by the clock, so a later amount cannot be spread back over them.
-    """
-    exact = ~pieces["estimated"]
-    instant = np.where(at_start, pieces["start"], pieces["end"] - 1)
-    amounts, zeros = pieces.copy(), pieces.copy()
-    amounts["start"][exact], amounts["end"][exact] = instant[exact], instant[exact] + 1
-    zeros["start"] += at_start
-    zeros["end"] -= np.logical_not(at_start)
-    zeros["value"] = 0
-    return np.concatenate([amounts, zeros[exact]])
-
-
 def to_steps(pieces: Pieces, method: Method, grid: Grid, since: int | None) -> Steps:
     """The steps from `since` on that the pieces touch. Summed apart, so a huge one harms no other."""
     starts = pieces["start"] if since is None else np.maximum(pieces["start"], since)
@@ -70,6 +55,12 @@ def to_steps(pieces: Pieces, method: Method, grid: Grid, since: int | None) -> S
         result = np.clip(np.bincount(step, values * (lengths / covered[step])), lowest, highest)
     steps = records(STEP, step_times, result, np.minimum(covered / grid.step, 1), is_estimated)
     return steps if method.gives_amounts else steps[steps["completeness"] >= _LEAST_FOR_A_MEAN]
+
+
+def are_usable(steps: Steps) -> Mask:
+    """Whether each is fit to learn from and to judge."""
+    usable: Mask = (steps["completeness"] >= USABLE) & ~steps["estimated"]
+    return usable
 
 
 def whole_values(steps: Steps, are_amounts: bool) -> Floats:

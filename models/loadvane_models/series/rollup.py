@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from loadvane_models.series.accounts import counter_account, interval_account
+from loadvane_models.series.accounts import counter_account, energy_account, held_account
 from loadvane_models.series.cadence import find_cadence
 from loadvane_models.series.intervals import spanned_amounts
 from loadvane_models.series.ledger import Track
@@ -55,8 +55,10 @@ def roll_up(
         is_complete = complete_until is not None and complete_until >= last
         track = checkpoint.track if checkpoint else None
         account = counter_account(readings, cadence, rules, track, until, is_complete)
+    elif rules.method is Method.SUM:
+        account = energy_account(readings, cadence, rules, until, vouched)
     else:
-        account = interval_account(readings, cadence, rules, until, vouched)
+        account = held_account(readings, cadence, rules, until, vouched)
     steps = to_steps(account.pieces, rules.method, grid, since)
     settled, closed = grid.floor(account.settled_until), grid.floor(account.vouched_until)
 
