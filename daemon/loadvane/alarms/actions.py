@@ -2,13 +2,15 @@
 
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
+from typing import Any
+from unicodedata import category
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from loadvane.alarms.alarm import Alarm, Event, State, Transition
-from loadvane.alarms.wording import ENDINGS
-from loadvane.clock import DAY
+from loadvane.alarms.wording import ENDINGS, when
+from loadvane.clock import DAY, iso
 from loadvane.config.alarm_checks import is_metered
 from loadvane.config.settings import Settings
 from loadvane.errors import ActionError
@@ -55,11 +57,15 @@ def check_action(action: AlarmAction, now: int) -> None:
     verb, until = action.verb, action.until
     if len(action.who) > LONGEST_NAME or len(action.comment) > LONGEST_COMMENT:
         raise ActionError(f"A name may have {LONGEST_NAME} characters, and a comment {LONGEST_COMMENT}.")
+    if any(category(character) == "Cs" for character in action.who + action.comment):
+        raise ActionError("The name or the comment is not valid Unicode text.")
     if action.start is not None and verb is not Verb.MAINTENANCE:
         raise ActionError("Only maintenance can have a start.")
+    if action.start is not None and action.start < now - DAY:
+        raise ActionError("The start should be in the future, or in the last day.")
     if until is None:
         if verb in (Verb.SHELVE, Verb.MAINTENANCE):
-            raise ActionError("Say when it ends, so that it cannot be forgotten.")
+            raise ActionError("Say when it ends (--for, or 'until' in JSON), so that it cannot be forgotten.")
     elif verb not in (Verb.SHELVE, Verb.MAINTENANCE, Verb.OUT_OF_SERVICE):
         raise ActionError(f'"{verb}" has no end; leave it out.')
     elif until <= max(now, action.start or now):
@@ -68,13 +74,16 @@ def check_action(action: AlarmAction, now: int) -> None:
         raise ActionError(f"The end may be at most {longest // DAY} days away.")
 
 
-def check_meter(settings: Settings, action: AlarmAction) -> None:
+def check_meter(settings: Settings, action: AlarmAction, pauses: Iterable[AlarmAction]) -> None:
     if (site := settings.sites.get(action.site)) is None:
         raise ActionError(
             f"There is no site {action.site!r:.80}. The sites are: {', '.join(settings.sites)}."
         )
     if action.meter is not None and not is_metered(site, action.meter):
         raise ActionError(f"{action.site} has no meter {action.meter!r:.80}.")
+    is_all_paused = any(pause.site == action.site and pause.meter is None for pause in pauses)
+    if action.verb is Verb.IN_SERVICE and action.meter is not None and is_all_paused:
+        raise ActionError(f"Alarms are held back for all of {action.site}. Put the whole site in service.")
 
 
 def refusal(alarm: Alarm, verb: Verb) -> str | None:
@@ -146,3 +155,16 @@ def pauses_in_force(changes: Iterable[AlarmAction], now: int) -> list[AlarmActio
         elif change.until is None or change.until > now:
             pauses.append(change)
     return pauses
+
+
+def pause_record(pause: AlarmAction) -> dict[str, Any]:
+    times = {"start": pause.start and iso(pause.start), "until": pause.until and iso(pause.until)}
+    names = {"site": pause.site, "meter": pause.meter, "reason": pause.verb.value}
+    return names | times | {"who": pause.who, "comment": pause.comment}
+
+
+def pause_line(pause: AlarmAction, timezone: str) -> str:
+    start = f" from {when(pause.start, timezone)}" if pause.start else ""
+    end = f" until {when(pause.until, timezone)}" if pause.until else ""
+    reason = ": ".join(filter(None, [pause.who, pause.comment]))
+    return f"{pause.subject}: {pause.verb.replace('_', ' ')}{start}{end} ({reason})"

@@ -22,6 +22,7 @@ class Pause(Struct):
     start: int
     end: int | None
     part: str | None = None  # the name of the sub-meter that it is confined to
+    is_inherited: bool = False  # from the site, or from a sub-meter's parent
 
 
 class Fault(Struct):
@@ -178,11 +179,13 @@ class Annunciator(Struct):
         if part and not any(each.name == part for each in watched.parts.values()):
             return
         self.pauses = [pause for pause in self.pauses if pause.end is None or pause.end > now - PAUSES_KEPT]
+        is_inherited = action.meter not in (watched.meter, part) or action.meter is None
         if action.verb is not Verb.IN_SERVICE:
-            self.pauses.append(Pause(Transition(action.verb), action.start or now, action.until, part))
+            reason = Transition(action.verb)
+            self.pauses.append(Pause(reason, action.start or now, action.until, part, is_inherited))
             return
         for pause in self.pauses:
-            if part in (None, pause.part):
+            if action.meter is None or (pause.part, pause.is_inherited) == (part, is_inherited):
                 pause.end = min(now, pause.end or now)
         self.pauses = [pause for pause in self.pauses if pause.end is None or pause.start < pause.end]
 
@@ -197,7 +200,7 @@ def _described(watched: Watched, alarm: Alarm, condition: Condition, tally: Tall
         onset=condition.onset,
         # It never falls, so that whoever was told of the alarm also hears how it ends.
         severity=max(alarm.severity, severity_of(watched, condition, tally), key=lambda s: s.rank),
-        title=wording.title(watched, condition, figures),
+        title=wording.title(watched, condition),
         message=wording.message(watched, condition, figures, lately),
         figures=figures,
     )

@@ -56,12 +56,16 @@ def watched(
     units = units_in(measure.amount_unit, tariff.unit) if tariff else None
     pricing = Pricing(tariff, site.timezone, units) if tariff and units else None
     kilowatts = units_in(measure.rate_unit, "kW")
+    label, windows = point.label or point_name, site.alarms.maintenance + point.alarms.maintenance
+    if point.part_of and (parent := site.point(point.part_of)):
+        label += f" (part of {parent.label or point.part_of})"
+        windows += parent.alarms.maintenance
     others = ((key, name, site.point(name)) for key, name in names.items())
     return Watched(
         site=site_name,
         timezone=site.timezone,
         step=site.grid.step,
-        label=point.label or point_name,
+        label=label,
         measure=measure,
         meter=point_name,
         point=point_id,
@@ -75,7 +79,7 @@ def watched(
             for key, name, other in others
             if other and other.part_of
         },
-        maintenance=_spans(site.alarms.maintenance + point.alarms.maintenance, site.timezone),
+        maintenance=_spans(windows, site.timezone),
     )
 
 

@@ -46,9 +46,9 @@ ENDINGS = {
 _MOST_PARTS = 3
 
 
-def title(watched: Watched, condition: Condition, figures: Figures) -> str:
+def title(watched: Watched, condition: Condition) -> str:
     what = "lasting {change}" if _has_settled(condition) else _TITLES[condition.kind]
-    return f"{_name(watched, condition)}: {what.format_map(_direction(figures))}"
+    return f"{_name(watched, condition)}: {what.format_map(_direction(watched, condition))}"
 
 
 def message(watched: Watched, condition: Condition, figures: Figures, lately: float) -> str:
@@ -59,7 +59,7 @@ def message(watched: Watched, condition: Condition, figures: Figures, lately: fl
         size=_size(figures),
         limit=quantity(figures.limit, figures.unit),
         reading=quantity(figures.reading, figures.unit),
-        **_direction(figures),
+        **_direction(watched, condition),
     )
     if condition.kind.is_meter_fault or condition.kind is Kind.LIMIT:
         return f"{opening}."
@@ -126,14 +126,13 @@ def _name(watched: Watched, condition: Condition) -> str:
 
 def _capital(label: str) -> str:
     # A name such as "ahu_3" is left as it is written in the settings.
-    return label[:1].upper() + label[1:] if label.replace(" ", "").isalpha() else label
+    return label[:1].upper() + label[1:] if label.partition(" ")[0].isalpha() else label
 
 
-def _direction(figures: Figures) -> dict[str, str]:
-    if figures.limit is not None and figures.reading is not None:
-        is_low = figures.reading < figures.limit
-    else:
-        is_low = (figures.excess or 0) < 0
+def _direction(watched: Watched, condition: Condition) -> dict[str, str]:
+    is_low = (
+        condition.limit == watched.policy.low_limit if condition.kind is Kind.LIMIT else condition.excess < 0
+    )
     return {"side": "below", "change": "drop"} if is_low else {"side": "above", "change": "rise"}
 
 

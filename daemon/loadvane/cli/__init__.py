@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from loadvane.cli import alarms, backtest, daemon, history, notify, standing
+from loadvane.cli import alarms, backtest, daemon, history, points, notify, standing
 from loadvane.errors import LoadvaneError
 
 app = typer.Typer(
@@ -16,6 +16,7 @@ app = typer.Typer(
 app.add_typer(daemon.app)
 app.add_typer(backtest.app)
 app.add_typer(history.app)
+app.add_typer(points.app, name="points")
 app.add_typer(standing.app)
 app.add_typer(alarms.app)
 app.add_typer(notify.app)

@@ -11,7 +11,7 @@ from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.reasoncodes import ReasonCode
 
 from loadvane import clock
-from loadvane.alarms.actions import AlarmAction, Verb
+from loadvane.alarms.actions import AlarmAction, Verb, check_action
 from loadvane.broker import connect_in_background, make_client
 from loadvane.config.settings import Settings
 from loadvane.errors import ActionError
@@ -42,7 +42,7 @@ class Acknowledger:
         self._commands: Queue[MQTTMessage] = Queue(MOST_WAITING)
         self._problem: str | None = "Not yet subscribed to acknowledgements."
         self._client = client = make_client(settings.mqtt, client_name(settings, "ack"), persistent=False)
-        client.on_connect = lambda *_: client.subscribe([(name, 1) for name in self._sites])
+        client.on_connect = self._on_connect
         client.on_subscribe, client.on_message = self._on_subscribe, self._on_message
 
     def run(self, stop: Event) -> None:
@@ -57,6 +57,9 @@ class Acknowledger:
 
     def health(self) -> Health:
         return Health(self._problem)
+
+    def _on_connect(self, client: Client, *_: Any) -> None:
+        client.subscribe([(name, 1) for name in self._sites])
 
     def _on_subscribe(
         self, _client: Client, _data: Any, _mid: int, reasons: list[ReasonCode], _: Any
@@ -76,7 +79,8 @@ class Acknowledger:
             command = msgspec.json.decode(text, type=_Command) if text.startswith("{") else _Command(text)
             who = f"{command.who} (MQTT)" if command.who else "MQTT"
             wish = AlarmAction(Verb.ACKNOWLEDGE, site, who=who, comment=command.comment)
-            (action,) = actions_on(db, [command.id], wish, clock.now())
+            check_action(wish, clock.now())
+            (action,) = actions_on(db, [command.id], wish)
             if action.site != site:
                 raise ActionError(f"Alarm {action.alarms[0]} belongs to another site.")
             self._submit(action)

@@ -8,12 +8,12 @@ from loadvane.clock import HOUR
 from loadvane.config.settings import Settings
 from loadvane.notify.channels import AppriseChannel, JsonPost
 from loadvane.notify.notices import Notice, digest_notice, news_notice, trial_notice
-from loadvane.notify.routing import Ledger, Router
+from loadvane.notify.routing import Ledger, Router, Waiting
 from loadvane.store.alarms import events_after, find_alarms, service_changes
 from loadvane.store.database import Database, transaction
 from loadvane.store.outbox import last_sequence, load_progress, save_progress, snapshot
 
-RECENT = HOUR  # a new route is told nothing of what was recorded before
+RECENT = HOUR  # of what was recorded before, a new route is told only what is still open
 
 
 class Courier:
@@ -27,7 +27,7 @@ class Courier:
         """Send a notice, if one is due. `hurry`: do not wait for more alarms to gather."""
         stored = load_progress(db, self._receiver, Ledger)
         before = msgspec.json.encode(stored)
-        ledger = stored or Ledger(last_sequence(db, now - RECENT), digest_at=now)
+        ledger = stored or self._new_ledger(db, now)
         if ledger.unsent is None:
             with snapshot(db):
                 ledger.unsent = self._write(db, ledger, now, hurry)
@@ -42,6 +42,12 @@ class Courier:
 
     def send_test(self, now: int) -> None:
         self._channel.send(trial_notice(self._name, now))
+
+    def _new_ledger(self, db: Database, now: int) -> Ledger:
+        cursor = last_sequence(db, now - RECENT)
+        unheeded = (alarm for alarm in find_alarms(db, listed=True) if alarm.status == "unacknowledged")
+        waiting = {alarm.id: Waiting(now, replayed=False) for alarm in unheeded if self._router.wants(alarm)}
+        return Ledger(cursor, digest_at=now, waiting=waiting)
 
     def _write(self, db: Database, ledger: Ledger, now: int, hurry: bool) -> Notice | None:
         router = self._router

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from loadvane.alarms.actions import AlarmAction
+from loadvane.alarms.actions import AlarmAction, pause_line
 from loadvane.alarms.alarm import Alarm, State, alarm_id, alarm_record
 from loadvane.alarms.wording import money, totals, when
 from loadvane.clock import iso
@@ -90,7 +90,11 @@ def digest_notice(
         spent = " and ".join(money(cost, currency) for currency, cost in costs.items())
         sections.insert(0, f"Since they began, these excesses have cost {spent}.")
     if pauses:
-        sections.append("\n".join(["Alarms are held back:", *(f"- {pause_line(p, sites)}" for p in pauses)]))
+        sections.append(
+            "\n".join(
+                ["Alarms are held back:", *(f"- {pause_line(p, sites[p.site].timezone)}" for p in pauses)]
+            )
+        )
     title = f"Weekly digest: {len(alarms)} alarm{'s' * (len(alarms) != 1)}, {len(groups['Still open'])} open"
     records = list(map(alarm_record, alarms))
     return Notice(alarm_id(route, now), "digest", iso(now), title, "\n\n".join(sections), alarms=records)
@@ -99,14 +103,6 @@ def digest_notice(
 def trial_notice(route: str, now: int) -> Notice:
     text = f'The route "{route}" works. This is a test from loadvane; nothing is wrong.'
     return Notice(alarm_id(route, now), "test", iso(now), "A test from loadvane", text)
-
-
-def pause_line(pause: AlarmAction, sites: Mapping[str, Site]) -> str:
-    timezone = sites[pause.site].timezone
-    start = f" from {when(pause.start, timezone)}" if pause.start else ""
-    end = f" until {when(pause.until, timezone)}" if pause.until else ""
-    reason = ": ".join(filter(None, [pause.who, pause.comment]))
-    return f"{pause.subject}: {pause.verb.replace('_', ' ')}{start}{end} ({reason})"
 
 
 def _sections(groups: Mapping[str, Iterable[Alarm]], sites: Mapping[str, Site]) -> list[str]:

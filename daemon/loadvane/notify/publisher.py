@@ -105,7 +105,7 @@ class Publisher:
         self._unsent: set[str] = set()
 
     def retain(self, levels: Sequence[str], payload: Mapping[str, Any]) -> None:
-        """Have the broker hold this under the prefix. Only a topic's latest waits while the broker is away."""
+        """Have the broker hold this under the prefix. While it is away, only a topic's latest waits."""
         name, encoded = topic(self._settings.mqtt.prefix, *levels), msgspec.json.encode(payload)
         with self._lock:
             if self._retained.get(name) != encoded:

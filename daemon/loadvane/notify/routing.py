@@ -74,7 +74,7 @@ class Router:
     def news(
         self, ledger: Ledger, alarms: Iterable[Alarm], now: int, *, hurry: bool
     ) -> list[tuple[News, Alarm]]:
-        """What is due, which the ledger then counts as told. `alarms` are those that it names, as they are."""
+        """What is due, which the ledger then counts as told. `alarms` are those that it names."""
         gather, ready, reminders = 0 if hurry else millis(self.route.gather), [], []
         for alarm in alarms:
             if alarm.site not in self.sites:

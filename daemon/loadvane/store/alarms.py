@@ -6,10 +6,11 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from loadvane.alarms.actions import AlarmAction, check_action, refusal
+from loadvane.alarms.actions import AlarmAction, refusal
 from loadvane.alarms.alarm import ID_LENGTH, Alarm, Event, Transition
 from loadvane.errors import ActionError
 from loadvane.store.database import Database
+from loadvane_models.detect.conditions import Kind
 
 _encode = msgspec.json.Encoder().encode
 _decode_alarm = msgspec.json.Decoder(Alarm).decode
@@ -52,6 +53,7 @@ def find_alarms(
     *,
     sites: Collection[str] | None = None,
     meter: str | None = None,
+    kind: Kind | None = None,
     ids: Collection[str] | None = None,
     listed: bool = False,
     since: int | None = None,
@@ -60,13 +62,13 @@ def find_alarms(
     filters = {
         "alarms.site IN (SELECT value FROM json_each(?))": None if sites is None else _as_json(sites),
         "alarms.id IN (SELECT value FROM json_each(?))": None if ids is None else _as_json(ids),
-        "points.name = ?": meter,
         "(ended IS NULL OR ended >= ?)": since,
     }
     used = {clause: value for clause, value in filters.items() if value is not None}
     where = " AND ".join(["ended IS NULL" if listed else "1", *used])
     rows = db.execute(f"{_ALARMS} WHERE {where} ORDER BY raised, alarms.id", list(used.values()))
-    return [_with_present_name(*row) for row in rows]
+    alarms = (_with_present_name(*row) for row in rows)
+    return [a for a in alarms if (meter is None or meter in (a.meter, a.part)) and kind in (None, a.kind)]
 
 
 def find_alarm(db: Database, prefix: str) -> Alarm:
@@ -110,9 +112,8 @@ def service_changes(db: Database) -> list[AlarmAction]:
     return [replace(action, start=action.start or time) for time, action in actions]
 
 
-def actions_on(db: Database, prefixes: Sequence[str], wish: AlarmAction, now: int) -> list[AlarmAction]:
+def actions_on(db: Database, prefixes: Sequence[str], wish: AlarmAction) -> list[AlarmAction]:
     """`wish` for the alarms that a user named, as one action a site. If any cannot be done, none is."""
-    check_action(wish, now)
     by_site: dict[str, dict[str, None]] = {}
     for prefix in prefixes:
         alarm = find_alarm(db, prefix)
