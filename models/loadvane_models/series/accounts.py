@@ -13,6 +13,8 @@ from loadvane_models.series.ledger import Track
 from loadvane_models.series.pieces import PIECE, Pieces
 from loadvane_models.series.rules import Finding, Readings, Rules, Times
 
+_READ, _RESTART, _INTERRUPT, _SKIP = range(4)
+
 
 @dataclass(frozen=True)
 class Account:
@@ -62,17 +64,25 @@ def counter_account(
         start = int(believable.argmax())
         time, count = int(times[start]), float(counts[start])
         track = Track(count, time, count, time, time)
-    interrupts = queued | (~believable & is_count & rules.on_change)
+    treatments = np.select(
+        [
+            believable & (readings["flags"] & Flag.RESTART != 0),
+            believable,
+            queued | (is_count & rules.on_change),
+        ],
+        [_RESTART, _READ, _INTERRUPT],
+        _SKIP,
+    )
 
     def feed(reader: CounterReader, after: int, through: int) -> None:
         rows = slice(after + 1, through + 1)
         samples = zip(times[rows].tolist(), counts[rows].tolist(), cadence.usual[rows].tolist(), strict=True)
-        for sample, believe, interrupt in zip(
-            samples, believable[rows].tolist(), interrupts[rows].tolist(), strict=True
-        ):
-            if believe:
+        for sample, treatment in zip(samples, treatments[rows].tolist(), strict=True):
+            if treatment == _READ:
                 reader.read(sample)
-            elif interrupt:
+            elif treatment == _RESTART:
+                reader.start_afresh(sample)
+            elif treatment == _INTERRUPT:
                 reader.ledger.interrupt(sample[0])
 
     reader = CounterReader(deepcopy(track), rules)

@@ -29,12 +29,20 @@ class CounterReader:
         self.ledger.now = sample[0]
         self._consider(sample)
 
+    def start_afresh(self, sample: Sample) -> None:
+        """Go on from a count that is known not to follow from the last."""
+        self.ledger.now = sample[0]
+        self.finish()
+        self.ledger.restart(sample, None)
+        self._track.former, self._track.doubts = None, []
+
     def finish(self) -> None:
-        """No more readings will come: believe a first move, which nothing contradicts, and a standstill."""
+        """No more readings will come: believe a standstill, and a last rise that is not far-fetched."""
         track = self._track
-        if track.doubts and not track.peak:
+        if track.doubts:
             first = track.doubts[0]
-            if 0 < (gain := self._gain(track.level, track.last_at, first)) <= abs(track.level):
+            most = _FAR_FETCHED * track.peak * _interval(track.last_at, first) or abs(track.level)
+            if 0 < (gain := self._gain(track.level, track.last_at, first)) <= most:
                 self.ledger.move(first, gain)
         self.ledger.release()
 

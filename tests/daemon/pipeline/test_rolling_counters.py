@@ -157,3 +157,9 @@ def test_a_report_on_change_counter_is_not_zero_while_offline(counter):
     meter.add([(240, 108)]).roll(clock=300)
     assert meter.values() == pytest.approx([2, 0, 3, 3, 0])
     assert meter.judged() == [2, 0, None, None, 0]
+
+
+def test_a_corrected_count_is_gone_on_from_without_a_finding(counter):
+    meter = counter([*every(15, [100, 101, 102]), (30.001, 104, Flag.RESTART), (45, 105), (60, 106)], "1h")
+    assert meter.judged() == pytest.approx([4], rel=1e-3)
+    assert meter.problems() == {}

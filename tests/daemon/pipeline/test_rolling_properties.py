@@ -25,7 +25,7 @@ def troubled_readings(draw):
         time += wait
         count = 0.3 if change == "reset" else count if isinstance(change, str) else count + change
         value = {"zero": 0.0, "wild": 1e9, "gap": None}.get(change, count)
-        readings.append((time, value, stamp | (Flag.QUEUED if dice == 7 else Flag.NONE)))
+        readings.append((time, value, stamp | {6: Flag.RESTART, 7: Flag.QUEUED}.get(dice, Flag.NONE)))
     return readings
 
 
@@ -42,6 +42,7 @@ points = st.one_of(
 @shared_store
 @given(troubled_readings(), points)
 def test_a_step_is_final_when_it_closes_and_is_the_same_as_in_a_batch(db, readings, point):
+    db.execute("DELETE FROM problems")  # their number is bounded
     batch, live = Meters(db, **point).add(readings), Meters(db, **point)
     for reading, following in zip(readings, [*readings[1:], None], strict=True):
         live.add([reading])
