@@ -9,6 +9,7 @@ from loadvane.files.intervals import spoken, usual_interval
 from loadvane.files.reading import Progress
 from loadvane.files.results import write_alarms, write_forecasts, writing_to
 from loadvane.history.conversion import HistoryError
+from loadvane.history.judging import alarm_lines
 from loadvane.history.loading import store_history
 from loadvane.history.moments import moment
 from loadvane.pipeline.replay import replay
@@ -17,7 +18,6 @@ from loadvane.store.alarms import find_alarms
 from loadvane.store.database import open_database
 
 LEARNING = 56 * DAY
-_ALARMS_SHOWN = 20
 
 
 def run_backtest(
@@ -37,12 +37,8 @@ def run_backtest(
         write_alarms(db, settings, sites, out / "alarms.csv", start)
         write_report(db, settings, sites, out / "report.html", start, title)
         alarms = find_alarms(db, sites=sites, since=start)
-    count = {0: "no alarms", 1: "1 alarm"}.get(len(alarms), f"{len(alarms):,} alarms")
-    shown = [f"  {iso(alarm.raised)}  {alarm.message}" for alarm in alarms[-_ALARMS_SHOWN:]]
-    latest = f" The last {len(shown)}:" if len(shown) < len(alarms) else ""
     return [
-        f"From {iso(start)} to {iso(setup.last_row)} loadvane would have raised {count}.{latest}",
-        *shown,
+        *alarm_lines(f"From {iso(start)} to {iso(setup.last_row)} loadvane would have raised", alarms),
         f"Open {out / 'report.html'}. Beside it are forecasts.csv and alarms.csv.",
     ]
 

@@ -49,7 +49,9 @@ def backtest(
     from loadvane.backtest.running import run_backtest
     from loadvane.backtest.setting_up import Building, from_file, from_settings
     from loadvane.config.loading import load_settings
+    from loadvane.logs import configure_logs
 
+    configure_logs("warning")
     building = Building(tuple(meters or ()), timezone, country, region, step)
     if config and building != Building():
         raise SettingsError(

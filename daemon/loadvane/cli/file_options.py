@@ -109,5 +109,5 @@ def _pairs(flag: str, texts: list[str] | None) -> dict[str, str]:
         series, _, said = (part.strip() for part in text.rpartition("="))
         if not said:
             raise SettingsError(f'{flag} "{text}" has nothing after the equals sign.')
-        pairs[series or "*"] = said
+        pairs[series] = said
     return pairs

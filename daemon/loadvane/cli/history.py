@@ -1,5 +1,6 @@
-"""`loadvane import`, `export` and `points`."""
+"""`loadvane import` and `loadvane export`."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -39,14 +40,17 @@ def import_file(
     """
     from loadvane.config.loading import load_settings
     from loadvane.history.importing import import_history, read_for_points
+    from loadvane.history.judging import judging
+    from loadvane.logs import configure_logs
 
+    configure_logs("warning")
     settings = load_settings(config)
     with progress_bars() as progress:
         channels, last_row, understood = read_for_points(file, options, settings, site, progress)
     say("\n".join(understood))
     if dry_run:
         return
-    with progress_bars() as progress:
+    with judging(settings) if judge else nullcontext(list[str]()) as verdicts, progress_bars() as progress:
         stored = import_history(
             settings,
             channels,
@@ -60,6 +64,8 @@ def import_file(
     say(f"Stored {changed:,} new or changed readings, of {total:,}.")
     if covered := sum(each.covered for each in stored):
         say(f"Left out {covered:,} in steps that already have live readings.")
+    for line in verdicts:
+        say(line)
 
 
 @app.command()

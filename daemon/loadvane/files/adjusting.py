@@ -26,6 +26,8 @@ def listed(channels: Iterable[Channel]) -> str:
 
 
 def adjust(channels: list[Channel], options: ReadOptions) -> list[Channel]:
+    if len(channels) > 1 and "" in options.renames:
+        raise FileError(f"say which series you mean, as in --map SERIES=NAME. They are {listed(channels)}.")
     by_name: dict[str, list[Channel]] = {}
     known: list[str] = []
     for channel in channels:
@@ -46,10 +48,10 @@ def _said(by_pattern: Mapping[str, Said], names: Sequence[str]) -> Said | None:
 
 
 def _combined(name: str, parts: list[Channel]) -> Channel:
-    """Series that take turns, as day and night registers do, are joined; those that run together are added."""
+    """Series that take turns, as day and night registers do, are joined. Others are added up."""
     first = parts[0]
     if len(parts) == 1:
-        return first if name == first.name else replace(first, name=name, aliases=())
+        return first if name == first.name else replace(first, name=name, origin=listed(parts))
     try:
         columns = [pd.Series(convert(part.values, part.unit, first.unit), part.times) for part in parts]
     except UnitError as error:
@@ -58,4 +60,6 @@ def _combined(name: str, parts: list[Channel]) -> Channel:
     run_together = (table.count(axis=1) > 1).mean() > 0.5
     total = table.sum(axis=1, min_count=len(parts) if run_together else 1).dropna()
     times = total.index.to_numpy(np.int64)
-    return Channel(name, times, total.to_numpy(), first.unit, first.kind, first.stamps_end)
+    return Channel(
+        name, times, total.to_numpy(), first.unit, first.kind, first.stamps_end, origin=listed(parts)
+    )

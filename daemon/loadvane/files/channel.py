@@ -22,4 +22,5 @@ class Channel:
     kind: PointKind | None = None  # only if the user has said
     stamps_end: bool | None = None  # whether a time is the end of its interval, if that is known
     aliases: tuple[str, ...] = ()  # what else the source calls it: its column, its site, its meter's id
+    origin: str = ""  # the series that it was made of, if the user gave it another name
     stored: tuple[Ints, Ints] | None = None  # the spans and flags of readings that loadvane exported

@@ -37,7 +37,7 @@ def readings_of(text: str) -> dict[DateOrder, int]:
 
 
 def _day(d: str, m: str, y: str) -> int:
-    if len(y) not in (2, 4) or len(d) > 2:
+    if len(y) not in (2, 4) or len(d) > 2 or (m.isdigit() and len(m) > 2):
         raise ValueError(y)
     year = int(y) if len(y) == 4 else 1990 + (int(y) - 90) % 100
     return (date(year, int(m) if m.isdigit() else _MONTHS.index(m[:3]) + 1, int(d)) - _EPOCH).days

@@ -6,6 +6,7 @@ import numpy as np
 
 from loadvane.clock import iso
 from loadvane.config.point import PointKind
+from loadvane.files.adjusting import listed
 from loadvane.files.channel import Channel
 from loadvane.files.intervals import regular_interval, spans, spoken, usual_interval
 from loadvane.files.reading import Table
@@ -57,4 +58,4 @@ def _channel(channel: Channel, kind: PointKind | None, use: str) -> str:
         f"every {spoken(interval)}" if interval else f"about {spoken(usual_interval(times))} apart",
         f"{count:,} {'gap' if count == 1 else 'gaps'} of up to {spoken(longest)}" if count else "no gaps",
     ]
-    return f'"{channel.name}" ({use}): {", ".join(facts)}'
+    return f"{channel.origin or listed([channel])} ({use}): {', '.join(facts)}"

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -55,7 +56,7 @@ def names_a_series(heading: str) -> bool:
 
 def find_layout(head: Batch, options: ReadOptions) -> Layout:
     cells: list[list[str]] = [column.to_pylist() for column in head.columns]
-    stamped = {at: found for at, column in enumerate(cells) if (found := _stamps(column, options)).any()}
+    stamped = _stamped(cells, options)
     if not stamped:
         raise FileError(
             "no column has dates and times, such as 2026-03-29 14:00 or 29/03/2026 14:00. "
@@ -80,11 +81,21 @@ def find_layout(head: Batch, options: ReadOptions) -> Layout:
     return layout
 
 
-def _stamps(column: list[str], options: ReadOptions) -> Mask:
+def _stamped(cells: list[list[str]], options: ReadOptions) -> dict[int, Mask]:
+    """Which cells are times, for each column that has any."""
+
+    def find(columns: Iterable[int], numbers: bool) -> dict[int, Mask]:
+        reader = StampReader(numbers=numbers)
+        return {at: found for at in columns if (found := reader.read(pa.array(cells[at])).readable).any()}
+
+    spelled = find(range(len(cells)), numbers=False)
     # A counter may well read 1700000000, so a number is a time only under a heading that says so.
-    numbers = any(cell == options.time_column or _TIME.search(words(cell)) for cell in column[:50])
-    numbers &= not any(re.search("run ?time|up ?time|total", cell.lower()) for cell in column[:50])
-    return StampReader(numbers=numbers).read(pa.array(column, pa.string())).readable
+    titles = [words(options.time_column)] if options.time_column else None
+    if not titles and any(2 * found.sum() >= len(found) for found in spelled.values()):
+        return spelled
+    tops = {at: [words(cell) for cell in column[:50]] for at, column in enumerate(cells)}
+    is_named = titles.__contains__ if titles else _TIME.search
+    return spelled | find((at for at, top in tops.items() if any(map(is_named, top))), numbers=True)
 
 
 def _find_header(rows: list[tuple[str, ...]], stamped: Mask, time: int) -> tuple[int, int, dict[int, str]]:
@@ -177,14 +188,14 @@ def _sort_columns(
     unit_columns = []
     for at, name in enumerate(layout.names):
         cells, heading = body[at], words(name)
-        if at in timing or at in given or _ASIDE.fullmatch(heading):
+        if at in timing or at in given or (_ASIDE.fullmatch(heading) and not _has_fractions(cells)):
             continue
         if _UNIT.fullmatch(heading) and not any(map(NUMBER.match, cells)):
             unit_columns.append(at)
         elif layout.slots or not _is_numeric(cells) or _is_id(heading, cells, times_repeat):
             if times_repeat or len(set(cells)) <= max(len(cells) / 2, 1):
                 layout.labels.append(at)
-        elif not _COUNTING.fullmatch(heading):
+        elif _has_fractions(cells) or not _COUNTING.fullmatch(heading):
             layout.values.append(at)
     layout.values = list(layout.slots) or layout.values
     layout.labels = given or layout.labels + unit_columns
@@ -202,6 +213,10 @@ def _is_numeric(cells: list[str]) -> bool:
     units = {match["unit"] for match in numbers}
     odd_unit = len(units) == 1 and len(set(cells)) > 12
     return 5 * sum(odd_unit or not m["unit"] or bool(find_unit(m["unit"])) for m in numbers) >= len(cells)
+
+
+def _has_fractions(cells: list[str]) -> bool:
+    return any(re.fullmatch(r"-?\d+[.,]\d+", cell) for cell in cells)
 
 
 def _is_id(heading: str, cells: list[str], times_repeat: bool) -> bool:

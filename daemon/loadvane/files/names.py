@@ -18,7 +18,9 @@ def squeezed(name: str) -> str:
 
 
 def fits(pattern: str, names: Iterable[str]) -> bool:
-    """Whether one of the names is `pattern`, in which * stands for anything."""
+    """Whether one of the names is `pattern`, in which * stands for anything. An empty one fits all."""
+    if not pattern:
+        return True
     if "*" not in pattern:
         return squeezed(pattern) in map(squeezed, names)
     wanted = re.compile(".*".join(map(re.escape, pattern.split("*"))), re.IGNORECASE)

@@ -59,7 +59,7 @@ class NumberReader:
         cells = pc.if_else(blank, None, cells)
         values, units = _plain(cells, decimal), None
         if values is None:
-            parts = pc.extract_regex(cells, _NUMBER)
+            parts = pc.extract_regex(_with_leading_minus(cells), _NUMBER)
             values, units = _grouped(parts.field("number"), decimal, group), parts.field("unit")
         readable = np.isfinite(values)
         return Numbers(np.where(readable, values, np.nan), ~readable & ~mask(blank), units)
@@ -88,6 +88,13 @@ def _plain(cells: Texts, decimal: str) -> Floats | None:
     with suppress(pa.ArrowInvalid):
         return np.asarray(cells.cast(pa.float64()), float)
     return None
+
+
+def _with_leading_minus(cells: Texts) -> Texts:
+    """Accounts write -5 as (5), and some programs as 5-."""
+    if not (pc.any(pc.ends_with(cells, ")")).as_py() or pc.any(pc.ends_with(cells, "-")).as_py()):
+        return cells
+    return pc.replace_substring_regex(cells, r"^(?:\((\d.*)\)|(\d.*)-)$", r"-\1\2")
 
 
 def _grouped(numbers: Texts, decimal: str, group: str) -> Floats:

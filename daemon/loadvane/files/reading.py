@@ -78,7 +78,8 @@ class _Builder:
         heading = words(self._layout.names[self._layout.time]).split()
         self._zone = options.file_timezone or ("UTC" if {"utc", "gmt"} & set(heading) else None)
         several = not (self._layout.slots or self._layout.is_export)
-        self._columns = self._layout.values if several else self._layout.values[:1]
+        filled = [at for at in self._layout.values if not np.isnan(rows.values[at]).all()]
+        self._columns = filled if several else self._layout.values[:1]
 
     def add(self, group: Group) -> None:
         by_zone: dict[str, Ints] = {}
@@ -153,5 +154,7 @@ class _Builder:
         if layout.is_export:
             spans, flags = (np.nan_to_num(self._cells(group, at).values[take]) for at in layout.values[1:])
             stored = spans.astype(np.int64), flags.astype(np.int64)
-        channel = Channel(name, times[take], values[take], unit, None, self._stamps_end, aliases, stored)
+        channel = Channel(
+            name, times[take], values[take], unit, None, self._stamps_end, aliases, stored=stored
+        )
         return channel if len(channel.times) else None

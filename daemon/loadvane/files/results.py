@@ -19,12 +19,11 @@ from loadvane.store.database import Database
 from loadvane.store.forecasts import forecasts_between
 from loadvane.store.points import points_of
 from loadvane.store.readings import readings_between
-from loadvane.store.steps import steps_between
+from loadvane.store.steps import LATEST, steps_between
 from loadvane_models.detect.conditions import Kind
 
-FOREVER = 2**53
 _MODELS = ("ga_tcn", "cluster_ensemble", "blend")
-_READINGS_AT_ONCE = 200_000
+_PAGE = 200_000
 _ANY_ALARM = Alarm(id="", site="", meter="", point=None, key="", kind=next(iter(Kind)), onset=0, raised=0)
 
 
@@ -38,12 +37,18 @@ def writing_to(folder: Path) -> Iterator[None]:
 
 
 def write_readings(
-    db: Database, settings: Settings, site_names: Sequence[str], path: Path, start: int
+    db: Database,
+    settings: Settings,
+    site_names: Sequence[str],
+    path: Path,
+    start: int,
+    end: int = LATEST,
+    only: int | None = None,
 ) -> None:
     with _table(path, EXPORTED_READINGS) as table:
         for point, site, name, unit in _points(db, settings, site_names):
             since = start
-            while len(readings := readings_between(db, point, since, FOREVER, _READINGS_AT_ONCE)):
+            while only in (None, point) and len(readings := readings_between(db, point, since, end, _PAGE)):
                 since = int(readings["time"][-1]) + 1
                 readings = readings[~np.isnan(readings["value"])]
                 times = _iso(readings["time"].astype("datetime64[ms]"), "ms")
@@ -54,7 +59,7 @@ def write_readings(
 def write_steps(db: Database, settings: Settings, site_names: Sequence[str], path: Path, start: int) -> None:
     with _table(path, ("time", "point", "value", "unit", "site", "completeness", "estimated")) as table:
         for point, site, name, unit in _points(db, settings, site_names):
-            steps = steps_between(db, point, start, FOREVER).dropna(subset="value")
+            steps = steps_between(db, point, start, LATEST).dropna(subset="value")
             quality = _numbers(steps["completeness"]), steps["estimated"].astype(int).tolist()
             values = _numbers(steps["value"])
             table.writerows(zip(_times(steps), repeat(name), values, repeat(unit), repeat(site), *quality))
@@ -66,7 +71,7 @@ def write_forecasts(
     """Only `blend` has an interval."""
     with _table(path, ("time", "meter", "model", "forecast", "lower", "upper", "unit", "site")) as table:
         for point, site, name, unit in _points(db, settings, site_names):
-            forecasts = forecasts_between(db, point, start, FOREVER)
+            forecasts = forecasts_between(db, point, start, LATEST)
             for model in _MODELS:
                 made = forecasts.dropna(subset=model)
                 bounds = (

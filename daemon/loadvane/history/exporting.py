@@ -1,14 +1,14 @@
 """Write what the store holds back out."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from loadvane.config.settings import Settings
 from loadvane.files import results
 from loadvane.files.reading import Progress
-from loadvane.store.database import open_database
+from loadvane.store.database import Database, open_database
 
-TABLES = {
+TABLES: dict[str, Callable[[Database, Settings, Sequence[str], Path, int], None]] = {
     "readings.csv": results.write_readings,
     "steps.csv": results.write_steps,
     "forecasts.csv": results.write_forecasts,

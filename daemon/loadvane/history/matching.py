@@ -51,7 +51,8 @@ class Matcher:
             names = [name for site in self._sites.values() for name in site.points]
             raise HistoryError(
                 f"No series matches a point. The file has {listed(channels)}; the points are "
-                f'{", ".join(names[:20])}. Give --map "{channels[0].name}={names[0]}", or set the point\'s `column`.'
+                f'{", ".join(names[:20])}. Give --map "{channels[0].name}={names[0]}", '
+                "or set the point's `column`."
             )
         return {target: _closest(target, ranked) for target, ranked in rivals.items()}
 

@@ -32,7 +32,8 @@ def check_scale(db: Database, point_id: int, point: Point, name: str, readings: 
         size = f"{ratio:,.4g} times" if ratio > 1 else f"1/{1 / ratio:,.4g} of"
         raise HistoryError(
             f'Nothing was imported: the history of "{name}" is about {size} its live readings. Check the '
-            "unit (--unit) and the multiplier (--multiply, --no-multiply). If both are right, give --any-scale."
+            "unit (--unit) and the multiplier (--multiply, --no-multiply). "
+            "If both are right, give --any-scale."
         )
 
 

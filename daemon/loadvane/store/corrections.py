@@ -1,0 +1,67 @@
+"""Changes to history that an operator asks for."""
+
+from loadvane.store.database import Database
+from loadvane.store.history import stored_range
+from loadvane.store.readings import mark_changed
+from loadvane.store.spool import mark_unsent
+
+_DERIVED = ("outlooks", "spool", "refused", "steps", "rollups", "checkpoints", "findings")
+
+
+def rename_point(db: Database, point: int, name: str) -> None:
+    """InfluxDB knows a point by its name, so it gets the whole history again."""
+    db.execute("UPDATE points SET name = ? WHERE id = ?", (name, point))
+    if extent := stored_range(db, point):
+        mark_unsent(db, "telemetry", [(point, *extent)])
+    for table in ("steps", "forecasts"):
+        ranges = db.execute(
+            f"SELECT point, min(time), max(time) FROM {table} WHERE point = ? GROUP BY 1", (point,)
+        )
+        mark_unsent(db, table, ranges.fetchall())
+
+
+def merge_points(db: Database, kept: int, merged: int) -> None:
+    """Give one point all that another has, and forget the other. Its readings win where both have one."""
+    extent = stored_range(db, merged)
+    db.execute("UPDATE OR REPLACE readings SET point = ? WHERE point = ?", (kept, merged))
+    db.execute("UPDATE OR IGNORE forecasts SET point = ? WHERE point = ?", (kept, merged))
+    db.execute("UPDATE alarms SET point = ? WHERE point = ?", (kept, merged))
+    db.execute(
+        """UPDATE points SET (heard_at, complete_until) =
+           (SELECT max(heard_at), max(complete_until) FROM points WHERE id IN (?1, ?2)) WHERE id = ?1""",
+        (kept, merged),
+    )
+    for table in ("forecasts", *_DERIVED):
+        db.execute(f"DELETE FROM {table} WHERE point = ?", (merged,))
+    db.execute("DELETE FROM points WHERE id = ?", (merged,))
+    if extent:
+        mark_changed(db, [(kept, *extent)])
+
+
+def scale_readings(db: Database, point: int, start: int, end: int, factor: float) -> int:
+    changed = db.execute(
+        "UPDATE readings SET value = value * ? WHERE point = ? AND time >= ? AND time < ? AND value NOT NULL",
+        (factor, point, start, end),
+    ).rowcount
+    mark_changed(db, [(point, start, end)])
+    return changed
+
+
+def remove_readings(db: Database, point: int, start: int, end: int) -> int:
+    removed = db.execute(
+        "DELETE FROM readings WHERE point = ? AND time >= ? AND time < ?", (point, start, end)
+    ).rowcount
+    mark_changed(db, [(point, start, end)])
+    return removed
+
+
+def counts_around(db: Database, point: int, time: int) -> list[tuple[int, float]]:
+    """A counter's last count before `time` and its first from then on, each with its time, if they exist."""
+    counts = "SELECT time, value FROM readings WHERE point = ? AND span IS NULL AND value NOT NULL"
+    sides = ("time < ? ORDER BY time DESC", "time >= ? ORDER BY time")
+    return [row for side in sides for row in db.execute(f"{counts} AND {side} LIMIT 1", (point, time))]
+
+
+def set_flags(db: Database, point: int, time: int, flags: int) -> None:
+    db.execute("UPDATE readings SET flags = flags | ? WHERE point = ? AND time = ?", (flags, point, time))
+    mark_changed(db, [(point, time, time)])
