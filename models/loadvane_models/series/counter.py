@@ -70,10 +70,10 @@ class CounterReader:
 
     def _is_step_back(self, sample: Sample) -> bool:
         track = self._track
-        time, count, _ = sample
+        _, count, usual = sample
         if count >= track.last:
             return True
-        slight = _DOUBTFUL * track.peak * max(time - track.last_at, self._step) or _SLIGHT * track.level
+        slight = _DOUBTFUL * track.peak * max(usual, self._step) or _SLIGHT * track.level
         return not track.is_net and count > track.level / 2 and track.last - count <= slight
 
     def _gain(self, count: float, since: int, sample: Sample, rate: float = 0.0) -> float:

@@ -133,7 +133,8 @@ class Ledger:
         if still_for > max(LATE * usual, self._step):
             # Between one interval's worth, if the load was off, and the whole standstill's worth.
             if self.is_restless and gain > track.pace * max(math.sqrt(interval * still_for), LATE * interval):
-                self.note(Oddity.CATCH_UP, sample)
+                if track.last == track.level:  # or else it was already reported, as a step back
+                    self.note(Oddity.CATCH_UP, sample)
                 return True
             track.idled_at = time
         self.release()
