@@ -20,7 +20,7 @@ _TITLES = {
     Kind.GATEWAY: "no readings from the site",
 }
 _OPENINGS = {
-    Kind.SUDDEN: "{name} suddenly went {size} {side} normal on {onset}",
+    Kind.SUDDEN: "{name} suddenly went {side} normal on {onset}, by an average of {size}",
     Kind.SUSTAINED: "{name} has run {size} {side} normal since {onset}",
     Kind.SETBACK: "{name} is not dropping as it should out of hours, and has averaged {size} {side} normal "
     "since {onset}",
@@ -38,7 +38,7 @@ _OPENINGS = {
     "gateway or the network, not waste: check that the gateway has power and is online",
 }
 _LASTING = "{name} has settled at a new level, {size} {side} what was normal before {onset}"
-ENDINGS = {
+_ENDINGS = {
     State.CLEARED: "This is now over.",
     State.ACCEPTED: "It was accepted as the new normal.",
     State.DISMISSED: "It was marked as a false alarm.",
@@ -77,6 +77,11 @@ def message(watched: Watched, condition: Condition, figures: Figures, lately: fl
         extent = "does not explain" if weather < 0.25 else "explains part of"
         sentences.append(f"The weather {'may explain most of' if weather >= 0.75 else extent} it.")
     return " ".join(sentences)
+
+
+def concluded(text: str, state: State) -> str:
+    """The message of an alarm that has ended."""
+    return f"{text.replace(' so far.', ' in all.')} {_ENDINGS[state]}"
 
 
 def totals(figures: Figures) -> str:

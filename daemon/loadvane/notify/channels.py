@@ -52,6 +52,8 @@ class JsonPost:
                 status = answer.status_code
         except httpx.TimeoutException:
             raise DeliveryError(f"the receiver did not answer within {TIMEOUT_SECONDS} seconds") from None
+        except (ImportError, ValueError):
+            raise DeliveryError("the proxy that the environment names cannot be used") from None
         except httpx.HTTPError as error:
             is_untrusted = "CERTIFICATE_VERIFY_FAILED" in str(error)
             reason = (

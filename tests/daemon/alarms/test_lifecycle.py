@@ -22,6 +22,7 @@ def test_one_fault_is_one_alarm_whose_figures_stay_current(main):
     (alarm,) = main.alarms
     assert (alarm.onset, alarm.raised, alarm.cleared) == (at(8), at(9), at(13))
     assert [event.name for event in history_of(main.db, alarm.id)] == ["raised", "cleared"]
+    assert alarm.message.endswith("160 kWh in all. This is now over.")
 
 
 def test_a_replay_repeats_the_id_even_of_an_early_warning(main, tmp_path):

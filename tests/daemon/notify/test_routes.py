@@ -173,6 +173,13 @@ def test_a_refused_notice_is_repeated_unchanged_and_later_news_follows(inbox):
     assert inbox.server.requests[0].headers["Authorization"] == "Bearer s3cret"
 
 
+def test_an_unusable_proxy_is_a_failed_delivery_and_no_crash(inbox, monkeypatch):
+    inbox.route().step(9, high())
+    monkeypatch.setenv("http_proxy", "gopher://127.0.0.1")
+    with pytest.raises(DeliveryError, match="proxy"):
+        inbox.by(9.1)
+
+
 def test_apprise_delivers_the_sentence_and_reports_a_failure(inbox):
     main = inbox.route(via="apprise", url=inbox.server.url.replace("http", "json"))
     main.step(9, high())
