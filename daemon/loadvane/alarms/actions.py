@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from loadvane.alarms.alarm import Alarm, Event, State, Transition
-from loadvane.alarms.wording import concluded, when
+from loadvane.alarms.wording import ENDINGS, when
 from loadvane.clock import DAY, iso
 from loadvane.config.alarm_checks import is_metered
 from loadvane.config.settings import Settings
@@ -129,7 +129,7 @@ def apply_to_closed(alarms: Iterable[Alarm], action: AlarmAction, now: int) -> l
 
 
 def ended(alarm: Alarm, state: State, now: int) -> Alarm:
-    message = concluded(alarm.message, state)
+    message = f"{alarm.recap} {ENDINGS[state]}"
     return replace(
         alarm, state=state, message=message, cleared=alarm.cleared or now, ended=alarm.ended or now
     )

@@ -75,6 +75,7 @@ class Alarm(Struct, frozen=True, kw_only=True):
     paused: Transition | None = None  # OUT_OF_SERVICE or MAINTENANCE
     title: str = ""
     message: str = ""
+    recap: str = ""  # the message in the past tense, for when it ends
     figures: Figures = Figures()
 
     @property

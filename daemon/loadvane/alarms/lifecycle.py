@@ -192,7 +192,9 @@ class Annunciator(Struct):
 
 def _described(watched: Watched, alarm: Alarm, condition: Condition, tally: Tally) -> Alarm:
     figures = figures_of(watched, condition, tally)
-    lately = watched.measure.rate(tally.size(condition))
+    message, recap = wording.messages(
+        watched, condition, figures, watched.measure.rate(tally.size(condition))
+    )
     return replace(
         alarm,
         meter=watched.meter,
@@ -201,7 +203,8 @@ def _described(watched: Watched, alarm: Alarm, condition: Condition, tally: Tall
         # It never falls, so that whoever was told of the alarm also hears how it ends.
         severity=max(alarm.severity, severity_of(watched, condition, tally), key=lambda s: s.rank),
         title=wording.title(watched, condition),
-        message=wording.message(watched, condition, figures, lately),
+        message=message,
+        recap=recap,
         figures=figures,
     )
 

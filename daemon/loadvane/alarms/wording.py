@@ -38,7 +38,24 @@ _OPENINGS = {
     "gateway or the network, not waste: check that the gateway has power and is online",
 }
 _LASTING = "{name} has settled at a new level, {size} {side} what was normal before {onset}"
-_ENDINGS = {
+_RECAPS = {
+    Kind.SUDDEN: _OPENINGS[Kind.SUDDEN],
+    Kind.SUSTAINED: "{name} ran {size} {side} normal from {onset}",
+    Kind.SETBACK: "{name} did not drop as it should out of hours, and averaged {size} {side} normal "
+    "from {onset}",
+    Kind.CREEP: "{name} drifted, and averaged {size} {side} normal from {onset}",
+    Kind.LEAK: "{name} did not stop when nothing should have been running, which looked like a leak. It ran "
+    "{size} {side} normal from {onset}",
+    Kind.LIMIT: "{name} went {side} its limit of {limit} on {onset}",
+    Kind.STUCK: "{name} showed the same reading from {onset}. This was a fault of the meter, not waste",
+    Kind.ABSURD: "{name} sent readings that cannot be true from {onset}. This was a fault of the meter, "
+    "not waste",
+    Kind.SILENT: "{name} sent no readings from {onset}. This was a fault of the meter or its connection, "
+    "not waste",
+    Kind.GATEWAY: "The meters at {name} all stopped sending readings on {onset}. This was a fault of the "
+    "gateway or the network, not waste",
+}
+ENDINGS = {
     State.CLEARED: "This is now over.",
     State.ACCEPTED: "It was accepted as the new normal.",
     State.DISMISSED: "It was marked as a false alarm.",
@@ -51,9 +68,9 @@ def title(watched: Watched, condition: Condition) -> str:
     return f"{_name(watched, condition)}: {what.format_map(_direction(watched, condition))}"
 
 
-def message(watched: Watched, condition: Condition, figures: Figures, lately: float) -> str:
-    """`lately` is the size of the excess over the last hours, as a rate."""
-    opening = (_LASTING if _has_settled(condition) else _OPENINGS[condition.kind]).format(
+def messages(watched: Watched, condition: Condition, figures: Figures, lately: float) -> tuple[str, str]:
+    """What to say now, and once it has ended. `lately` is the excess over the last hours, as a rate."""
+    words = dict(
         name=_name(watched, condition),
         onset=when(condition.onset, watched.timezone),
         size=_size(figures),
@@ -61,11 +78,20 @@ def message(watched: Watched, condition: Condition, figures: Figures, lately: fl
         reading=quantity(figures.reading, figures.unit),
         **_direction(watched, condition),
     )
+    present = (_LASTING if _has_settled(condition) else _OPENINGS[condition.kind]).format_map(words)
+    past = _RECAPS[condition.kind].format_map(words)
     if condition.kind.is_meter_fault or condition.kind is Kind.LIMIT:
-        return f"{opening}."
-    sentences = [f"{opening}: {totals(figures)} so far." if figures.amount else f"{opening}."]
+        return f"{present}.", f"{past}."
+    if figures.amount:
+        present, past = f"{present}: {totals(figures)} so far", f"{past}: {totals(figures)} in all"
     if lately > 1.3 * abs(figures.excess or 0):
-        sentences.append(f"In the last hours it has been {quantity(lately, figures.unit)}.")
+        present += f". In the last hours it has been {quantity(lately, figures.unit)}"
+    causes = _causes(watched, condition, figures)
+    return " ".join([f"{present}.", *causes]), " ".join([f"{past}.", *causes])
+
+
+def _causes(watched: Watched, condition: Condition, figures: Figures) -> list[str]:
+    sentences = []
     if parts := list(condition.parts.items())[:_MOST_PARTS]:
         (first, size), *rest = [
             (watched.part(key).label, quantity(abs(watched.measure.rate(share)), figures.unit))
@@ -76,12 +102,7 @@ def message(watched: Watched, condition: Condition, figures: Figures, lately: fl
     if (weather := figures.weather_share) is not None:
         extent = "does not explain" if weather < 0.25 else "explains part of"
         sentences.append(f"The weather {'may explain most of' if weather >= 0.75 else extent} it.")
-    return " ".join(sentences)
-
-
-def concluded(text: str, state: State) -> str:
-    """The message of an alarm that has ended."""
-    return f"{text.replace(' so far.', ' in all.')} {_ENDINGS[state]}"
+    return sentences
 
 
 def totals(figures: Figures) -> str:

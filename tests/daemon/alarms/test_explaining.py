@@ -63,6 +63,8 @@ def test_every_kind_has_a_sentence_and_valid_json_whatever_its_numbers(db, tmp_p
     assert "Mon 2 Mar 08:00" in main.alarm.message
     assert not {"nan", "inf", "None"} & set(main.alarm.message.split())
     assert ("not waste" in main.alarm.message) == kind.is_meter_fault
+    main.step(10)
+    assert not {"has", "since", "check", "far."} & set(main.alarm.message.split())
 
 
 def test_a_limit_alarm_keeps_its_side_once_the_reading_is_back_inside(db, tmp_path):
