@@ -31,6 +31,11 @@ _LINES = {
     "blend": {"name": "Forecast", "line": {"color": "var(--forecast)", "width": 1.2}},
     "expected": {"name": "Normal", "line": {"color": "var(--normal)", "width": 1.4, "dash": "4px,2px"}},
 }
+_TICK_FORMATS = [
+    {"dtickrange": [None, DAY - 1], "value": "%H:%M\n%a %-d %b"},
+    {"dtickrange": [DAY, 27 * DAY], "value": "%-d %b\n%Y"},
+    {"dtickrange": [27 * DAY, None], "value": "%b\n%Y"},
+]
 _BANDS = {
     "blend": ("lower", "upper", "90 % band", "var(--forecast-band)"),
     "expected": ("expected_lower", "expected_upper", "Normal range", "var(--normal-band)"),
@@ -38,47 +43,52 @@ _BANDS = {
 
 
 def alarm_chart(record: Record, alarm: Alarm, start: int, end: int) -> Figure:
-    """The readings around an alarm, against the reference by which it was judged."""
-    reference = "blend" if alarm.kind is Kind.SUDDEN else "expected"
-    return _step_chart(record, start, end, [reference], [alarm])
+    """The readings around an alarm, against normal. The forecast soon follows a fault, and would hide it."""
+    is_brief = alarm.kind is Kind.SUDDEN and (alarm.cleared or end) - alarm.onset <= DAY
+    chart = step_chart(record, start, end, ["expected", "blend"] if is_brief else ["expected"], [alarm])
+    if alarm.cleared and alarm.cleared != alarm.ended:
+        lasting = _shade(record, alarm.cleared, alarm.ended or end, "Lasting change", "lasting")
+        chart["layout"]["shapes"].append(lasting | {"showlegend": True})
+    return chart
 
 
 def detail_chart(record: Record, start: int, end: int) -> Figure:
     """Every step against both references. It opens on the last days, and can be moved."""
-    figure = _step_chart(record, start, end, ["blend", "expected"], record.alarms)
-    figure["layout"]["xaxis"]["range"][0] = _clock(record, max(start, end - DETAIL_DAYS * DAY))
-    return figure
+    chart = step_chart(record, start, end, ["blend", "expected"], record.alarms)
+    chart["layout"]["xaxis"]["range"][0] = clock(record, max(start, end - DETAIL_DAYS * DAY))
+    return chart
 
 
 def overview_chart(record: Record, start: int, end: int) -> Figure:
     """Each day's mean reading, and what was normal for the same steps."""
     table = record.on_scale.loc[record.during(start, end), ["reading", "expected"]]
     table = table.where(table["reading"].notna(), axis=0)
-    daily = table.groupby(_on_site_clock(record, table).normalize()).mean()
-    times = _as_text(pd.DatetimeIndex(daily.index) + pd.Timedelta(hours=12))
+    daily = table.groupby(on_site_clock(record, table).normalize()).mean()
+    times = as_text(pd.DatetimeIndex(daily.index) + pd.Timedelta(hours=12))
     y_range = _y_range(daily)
     traces = [_line(record, daily, column) for column in ("expected", "reading") if daily[column].count()]
-    figure = _figure(record, times, traces, (start, end), y_range, record.alarms)
-    figure["layout"]["xaxis"] |= {"hoverformat": "%a %-d %b %Y", "fixedrange": True}
-    return figure
+    chart = figure(record, times, traces, (start, end), y_range, record.alarms)
+    chart["layout"]["xaxis"] |= {"hoverformat": "%a %-d %b %Y", "fixedrange": True}
+    return chart
 
 
-def _step_chart(
+def step_chart(
     record: Record, start: int, end: int, references: Sequence[str], alarms: Sequence[Alarm]
 ) -> Figure:
     shown = record.during(start, end)
     table = record.on_scale[shown]
-    *band, band_name, band_colour = _BANDS[references[0]]
+    *edges, band_name, band_colour = _BANDS[references[0]]
+    bounds = record.table.loc[shown, edges].clip(*record.scale)
     columns = [column for column in (*reversed(references), "estimate", "reading") if table[column].count()]
     y_range = _y_range(table[columns])
-    times = _as_text(_on_site_clock(record, table))
-    traces = _band(table[band], band_name, band_colour) + [_line(record, table, name) for name in columns]
+    times = as_text(on_site_clock(record, table))
+    traces = band(bounds, band_name, band_colour) + [_line(record, table, name) for name in columns]
 
     readings = record.table["reading"][shown].to_numpy()
     (wild,) = np.nonzero(~np.isnan(readings) & table["reading"].isna().to_numpy())
     if len(wild):
         traces.append(_off_scale(record, [times[row] for row in wild], readings[wild].tolist(), y_range))
-    return _figure(record, times, traces, (start, end), y_range, alarms)
+    return figure(record, times, traces, (start, end), y_range, alarms)
 
 
 def _line(record: Record, table: pd.DataFrame, column: str) -> Trace:
@@ -87,13 +97,13 @@ def _line(record: Record, table: pd.DataFrame, column: str) -> Trace:
     is_alone = known & ~known.shift(1, fill_value=False) & ~known.shift(-1, fill_value=False)
     dots = {"mode": "lines+markers", "marker": {"size": (4 * is_alone).tolist(), "line": {"width": 0}}}
     return _LINES[column] | {
-        "y": _rounded(table[column]),
-        "hovertemplate": f"%{{y:,.4~r}} {_plain(record.unit)}",
+        "y": rounded(table[column]),
+        "hovertemplate": f"%{{y:,.4~r}} {plain(record.unit)}",
         **(dots if column == "reading" and is_alone.any() else {"mode": "lines"}),
     }
 
 
-def _band(bounds: pd.DataFrame, name: str, colour: str) -> list[Trace]:
+def band(bounds: pd.DataFrame, name: str, colour: str) -> list[Trace]:
     if not bounds.notna().all(axis=1).any():
         return []
     # Plotly fills straight across a gap, so the band is pinched to nothing there instead.
@@ -101,8 +111,8 @@ def _band(bounds: pd.DataFrame, name: str, colour: str) -> list[Trace]:
     edge = {"mode": "lines", "line": {"width": 0}, "hoverinfo": "skip", "legendgroup": name}
     middle = ((lower + upper) / 2).interpolate(limit_direction="both")
     return [
-        edge | {"y": _rounded(lower.fillna(middle)), "showlegend": False},
-        edge | {"y": _rounded(upper.fillna(middle)), "name": name, "fill": "tonexty", "fillcolor": colour},
+        edge | {"y": rounded(lower.fillna(middle)), "showlegend": False},
+        edge | {"y": rounded(upper.fillna(middle)), "name": name, "fill": "tonexty", "fillcolor": colour},
     ]
 
 
@@ -113,7 +123,7 @@ def _off_scale(record: Record, times: list[str], values: list[float], y_range: l
         "mode": "markers",
         "x": times,
         "y": [y_range[high] for high in is_high],
-        "text": [_plain(quantity(value, record.unit)) for value in values],
+        "text": [plain(quantity(value, record.unit)) for value in values],
         "hovertemplate": "%{text}",
         "marker": {"symbol": [f"triangle-{'up' if high else 'down'}" for high in is_high], "size": 9}
         | {"color": "var(--alarm)"},
@@ -121,7 +131,7 @@ def _off_scale(record: Record, times: list[str], values: list[float], y_range: l
     }
 
 
-def _figure(
+def figure(
     record: Record,
     times: list[str],
     traces: list[Trace],
@@ -132,13 +142,14 @@ def _figure(
     axis = {"gridcolor": "var(--grid)", "zerolinecolor": "var(--grid)", "automargin": True}
     layout = {
         "xaxis": axis
-        | {"type": "date", "range": [_clock(record, time) for time in period]}
-        | {"hoverformat": "%a %-d %b %Y, %H:%M"},
+        | {"type": "date", "range": [clock(record, time) for time in period]}
+        | {"hoverformat": "%a %-d %b %Y, %H:%M", "tickformatstops": _TICK_FORMATS, "tickangle": 0},
         "yaxis": axis
-        | {"range": y_range, "fixedrange": True, "title": {"text": _plain(record.unit), "standoff": 6}}
+        | {"range": y_range, "fixedrange": True, "title": {"text": plain(record.unit), "standoff": 6}}
         | {"exponentformat": "none", "separatethousands": True},
         "shapes": _shading(record, alarms, period[1]),
-        "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom", "traceorder": "reversed"},
+        "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom", "traceorder": "reversed"}
+        | {"font": {"size": 11}},
         "showlegend": True,
         "hovermode": "x unified",
         "hoverlabel": {"bgcolor": "var(--card)", "bordercolor": "var(--grid)"},
@@ -154,14 +165,26 @@ def _shading(record: Record, alarms: Sequence[Alarm], end: int) -> list[dict[str
     shapes: list[dict[str, Any]] = []
     for alarm in alarms:
         name, colour = ("Meter fault", "fault") if alarm.kind.is_meter_fault else ("Alarm", "alarm")
-        shapes.append(
-            {"type": "rect", "layer": "below", "yref": "paper", "y0": 0, "y1": 1}
-            | {"x0": _clock(record, alarm.onset), "x1": _clock(record, alarm.cleared or end)}
-            # The outline keeps an hour visible on a chart of a year.
-            | {"fillcolor": f"var(--{colour}-band)", "line": {"width": 1, "color": f"var(--{colour}-edge)"}}
-            | {"name": name, "legendgroup": name, "showlegend": all(s["name"] != name for s in shapes)}
-        )
+        shape = _shade(record, alarm.onset, alarm.cleared or end, name, colour)
+        shapes.append(shape | {"showlegend": all(other["name"] != name for other in shapes)})
     return shapes
+
+
+def _shade(record: Record, start: int, end: int, name: str, colour: str) -> dict[str, Any]:
+    return {
+        "type": "rect",
+        "name": name,
+        "legendgroup": name,
+        "layer": "below",
+        "x0": clock(record, start),
+        "x1": clock(record, end),
+        "yref": "paper",
+        "y0": 0,
+        "y1": 1,
+        "fillcolor": f"var(--{colour}-band)",
+        # The outline keeps an hour visible on a chart of a year.
+        "line": {"width": 1, "color": f"var(--{colour}-edge)"},
+    }
 
 
 def _y_range(table: pd.DataFrame) -> list[float]:
@@ -172,26 +195,26 @@ def _y_range(table: pd.DataFrame) -> list[float]:
     return [low - margin / 3, high + margin]
 
 
-def _rounded(values: "pd.Series[float]") -> list[float | None]:
+def rounded(values: "pd.Series[float]") -> list[float | None]:
     """To five digits of the largest, which halves the file."""
     largest = np.nanmax(np.abs(values.to_numpy()), initial=0) or 1
-    rounded = values.round(max(0, 4 - floor(log10(largest))))
-    return [None if isnan(value) else value for value in rounded.tolist()]
+    short = values.round(max(0, 4 - floor(log10(largest))))
+    return [None if isnan(value) else value for value in short.tolist()]
 
 
-def _on_site_clock(record: Record, table: pd.DataFrame) -> pd.DatetimeIndex:
+def on_site_clock(record: Record, table: pd.DataFrame) -> pd.DatetimeIndex:
     return pd.DatetimeIndex(table.index).tz_convert(record.site.timezone).tz_localize(None)
 
 
-def _as_text(times: pd.DatetimeIndex) -> list[str]:
+def as_text(times: pd.DatetimeIndex) -> list[str]:
     # Plotly would show a number in the browser's time zone, but leaves text as it is.
     return list(np.datetime_as_string(times.to_numpy(), "m").tolist())
 
 
-def _clock(record: Record, time: int) -> str:
+def clock(record: Record, time: int) -> str:
     return f"{local(time, record.site.timezone):%Y-%m-%dT%H:%M}"
 
 
-def _plain(text: str) -> str:
+def plain(text: str) -> str:
     """Plotly reads tags and %{placeholders} in its labels."""
     return escape(text, quote=False).replace("%", "&#37;")

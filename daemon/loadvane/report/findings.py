@@ -56,7 +56,9 @@ class Finding:
         if self.record is None:
             return None
         lead_in = LEAD_IN if self.duration > DAY else _BRIEF_LEAD_IN
-        end = min(self.alarm.onset + self.duration + lead_in // 3, self.period_end)
+        # A lasting change can go on for months; its start is what there is to see.
+        last = min(self.alarm.onset + self.duration, (self.alarm.cleared or self.period_end) + LEAD_IN)
+        end = min(last + lead_in // 3, self.period_end)
         return alarm_chart(self.record, self.alarm, self.alarm.onset - lead_in, end)
 
 

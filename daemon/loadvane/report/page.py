@@ -56,8 +56,9 @@ def write_report(
     """Cover the sites' steps from `start` on, or from their first."""
     sites = [site for name in site_names if (site := _gather(db, settings, name, start))]
     groups = ranked(finding for site in sites for finding in site.findings)
-    page = _environment().get_template("report.html")
-    stream = page.generate(title=title, sites=sites, groups=groups, costs=_costs(groups[Group.ABOVE]))
+    page = environment().get_template("report.html")
+    costs, amounts = _totals(groups[Group.ABOVE])
+    stream = page.generate(title=title, sites=sites, groups=groups, costs=costs, amounts=amounts)
     try:
         with path.open("w", encoding="utf-8") as file:
             file.writelines(stream)
@@ -85,23 +86,29 @@ def _gather(db: Database, settings: Settings, name: str, since: int | None) -> S
     return SiteReport(label, site.timezone, start, end, list(records.values()), findings, problems)
 
 
-def _costs(findings: Sequence[Finding]) -> list[str]:
-    totals: dict[str, float] = defaultdict(float)
+def _totals(findings: Sequence[Finding]) -> tuple[list[str], list[str]]:
+    """Their costs by currency, and their amounts by unit."""
+    costs, amounts = defaultdict[str, float](float), defaultdict[str, float](float)
     for figures in (finding.alarm.figures for finding in findings):
         if figures.cost and figures.currency:
-            totals[figures.currency] += figures.cost
-    return [wording.money(total, currency) for currency, total in totals.items()]
+            costs[figures.currency] += figures.cost
+        if figures.amount and figures.amount_unit:
+            amounts[figures.amount_unit] += figures.amount
+    return (
+        [wording.money(total, currency) for currency, total in costs.items()],
+        [wording.quantity(total, unit) for unit, total in amounts.items()],
+    )
 
 
-def _environment() -> Environment:
-    environment = Environment(
+def environment() -> Environment:
+    jinja = Environment(
         loader=PackageLoader("loadvane.report", "assets"),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals |= {
+    jinja.globals |= {
         "assessment": assessment,
         "charts": charts,
         "wording": wording,
@@ -109,9 +116,9 @@ def _environment() -> Environment:
         "asset": partial(_verbatim, "loadvane.report", "assets"),
         "plotly_script": partial(_verbatim, "plotly", "package_data", "plotly.min.js"),
     }
-    environment.filters |= {"day": _day, "moment": _moment}
-    environment.filters |= {"duration": _duration, "percent": _percent, "script_json": _script_json}
-    return environment
+    jinja.filters |= {"day": _day, "moment": _moment}
+    jinja.filters |= {"duration": _duration, "percent": _percent, "script_json": _script_json}
+    return jinja
 
 
 def _verbatim(package: str, folder: str, name: str) -> Markup:
@@ -146,4 +153,5 @@ def _percent(share: float | None) -> str:
     # Rounding must not make a little into none, or nearly all into all.
     if 0 < share < 0.001 or 0.999 < share < 1:
         return "<0.1\xa0%" if share < 0.5 else ">99.9\xa0%"
-    return f"{100 * share:.{0 if share in (0, 1) or 0.1 <= share <= 0.99 else 1}f}\xa0%"
+    is_fine = 0 < share < 0.1 or 0.99 < share < 1
+    return f"{f'{100 * share:.1f}' if is_fine else wording.number(100 * share)}\xa0%"

@@ -51,8 +51,14 @@ class Record:
             return -np.inf, np.inf
         sizes = np.abs(readings)
         low, high = np.quantile(readings[sizes <= _ABSURD_RATIO * np.median(sizes)], [0.05, 0.95])
+        # A burst pipe is far above the usual range, and real.
+        for alarm in self.alarms:
+            during = self.table["reading"][self.during(alarm.onset, alarm.cleared)].dropna()
+            if len(during) and not alarm.kind.is_meter_fault and during.median() < _ABSURD_RATIO * high:
+                high = max(high, during.median())
         margin = _FENCE * max(high - low, abs(low), abs(high))
-        return float(low - margin), float(high + margin)
+        # A meter that never exports may come to, but not by more than it imports.
+        return float(-high if low > 0 else low - margin), float(high + margin)
 
     @cached_property
     def on_scale(self) -> pd.DataFrame:

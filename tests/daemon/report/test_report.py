@@ -11,10 +11,11 @@ from loadvane.clock import DAY, HOUR, millis
 from loadvane.config.loading import parse_settings
 from loadvane.report import write_report
 from loadvane.report.page import ReportError
-from loadvane.store.alarms import record_events
+from loadvane.report.record import load_record
+from loadvane.store.alarms import find_alarms, record_events
 from loadvane.store.database import open_database
 from loadvane.store.forecasts import Expected, Issued, add_forecasts
-from loadvane.store.points import point_id
+from loadvane.store.points import point_id, points_of
 from loadvane.store.steps import replace_steps
 from loadvane_models.detect.conditions import Kind
 from loadvane_models.series.pieces import STEP
@@ -137,3 +138,16 @@ def test_an_empty_period_says_so(db, tmp_path):
     assert "no meter has readings in this period" in (tmp_path / "report.html").read_text(encoding="utf-8")
     with pytest.raises(ReportError, match="absent"):
         write_report(db, SETTINGS, ["hq"], tmp_path / "absent" / "report.html", None, "Nowhere")
+
+
+@pytest.mark.parametrize(("kind", "is_shown"), [(Kind.SUSTAINED, True), (Kind.ABSURD, False)])
+def test_a_load_far_above_the_usual_is_on_the_scale_if_the_building_is_to_blame(kind, is_shown, db):
+    point, site, onset = add_meter(db, "main"), SETTINGS.sites["hq"], START + 3 * DAY
+    burst = [(time, 5000, 1, False) for time in range(onset, onset + 5 * HOUR, HOUR)]
+    replace_steps(db, point, onset, onset + 5 * HOUR, np.array(burst, STEP))
+    add_alarm(db, "Burst", 3, kind)
+
+    (stored,) = points_of(db, "hq")
+    record = load_record(db, site, stored, site.points["main"], START, TIMES.stop, find_alarms(db))
+
+    assert record.on_scale["reading"].max() == (5000 if is_shown else 110)

@@ -5,7 +5,7 @@
     [...document.querySelectorAll(".chart")].map((chart) => [chart, chart.firstElementChild.textContent]),
   );
   // The figures' times are on the site's clock; treating them as UTC keeps the browser's zone out of it.
-  const parse = (text) => Date.parse(`${text.replace(" ", "T")}${text.length > 10 ? "Z" : ""}`);
+  const parse = (text) => Date.parse(`${text.replace(" ", "T")}${text.length === 13 ? ":00Z" : text.length > 10 ? "Z" : ""}`);
   const format = (time) => new Date(time).toISOString().slice(0, 16);
 
   async function draw(chart) {
@@ -18,7 +18,28 @@
     await Plotly.newPlot(chart, traces, layout, { displayModeBar: false, responsive: true, showTips: false });
     if (chart.matches(".overview")) {
       chart.on("plotly_click", ({ points }) => move(chart, { centre: parse(points[0].x) }));
+    } else if (chart.matches(".detail")) {
+      chart.on("plotly_relayout", () => fitHeight(chart));
+      await fitHeight(chart);
     }
+  }
+
+  // To the steps in view, so that a quiet fortnight is not flattened by the year's peak.
+  function fitHeight(chart) {
+    const [from, to] = chart.layout.xaxis.range.map((time) => format(parse(time)));
+    let [low, high] = [0, 0];
+    for (const { x, y } of chart.data.filter(({ mode, hoverinfo }) => mode !== "markers" && hoverinfo !== "skip")) {
+      for (let row = 0; row < y.length; row++) {
+        if (x[row] >= from && x[row] <= to) [low, high] = [Math.min(low, y[row]), Math.max(high, y[row])];
+      }
+    }
+    const margin = 0.1 * (high - low) || 1;
+    const range = [low - margin / 5, high + margin];
+    for (const trace of chart.data.filter(({ mode }) => mode === "markers")) {
+      trace.y = trace.marker.symbol.map((symbol) => range[Number(symbol === "triangle-up")]);
+    }
+    chart.layout.yaxis.range = range;
+    return Plotly.redraw(chart);
   }
 
   function move(within, { centre, days, shift = 0 }) {
@@ -39,7 +60,7 @@
     for (const chart of sources.keys()) {
       if (!drawn.has(chart) && !chart.closest("details:not([open])")) {
         drawn.add(chart);
-        await draw(chart);
+        await draw(chart).catch(console.error);
         await new Promise((resolve) => setTimeout(resolve));
       }
     }
