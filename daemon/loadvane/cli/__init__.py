@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from loadvane.cli import alarms, backtest, daemon, history, points, notify, standing
+from loadvane.cli import alarms, backtest, commissioning, daemon, history, points, notify, standing
 from loadvane.errors import LoadvaneError
 
 app = typer.Typer(
@@ -14,6 +14,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.add_typer(daemon.app)
+app.add_typer(commissioning.app)
 app.add_typer(backtest.app)
 app.add_typer(history.app)
 app.add_typer(points.app, name="points")

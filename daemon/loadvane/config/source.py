@@ -27,7 +27,7 @@ def split_path(path: str) -> tuple[str, ...]:
     return tuple("".join(groups) for groups in _STEP.findall(path))
 
 
-def _is_a_filter(topic: str) -> str:
+def check_topic(topic: str) -> str:
     levels = topic.split("/")
     stray = any(len(level) > 1 and set(level) & set("+#") for level in levels) or "#" in levels[:-1]
     if stray or not topic or not topic.isprintable():
@@ -37,7 +37,7 @@ def _is_a_filter(topic: str) -> str:
     return topic
 
 
-Topic = Annotated[str, Field(max_length=1000), AfterValidator(_is_a_filter)]
+Topic = Annotated[str, Field(max_length=1000), AfterValidator(check_topic)]
 
 
 class Source(Section):

@@ -53,13 +53,14 @@ class Inbox:
         arrival, topic = now(), "a topic that is not UTF-8"
         try:
             topic = message.topic
-            samples = self.decoder.decode(topic, message.payload, arrival, is_fresh=delivery is Delivery.LIVE)
+            payload = bytes(message.payload)
+            samples = self.decoder.decode(topic, payload, arrival, is_fresh=delivery is Delivery.LIVE)
         except Exception as error:
             # Left unacknowledged, it would come back after every restart, and stop all the others.
             self.tally.add(topic, RefusalError(Reason.UNREADABLE, type(error).__name__))
             return
         if message.qos and not message.retain and _would_count_twice(samples):
-            digest = zlib.crc32(message.payload, zlib.crc32(topic.encode()))
+            digest = zlib.crc32(payload, zlib.crc32(topic.encode()))
             self._receipts.append((message.mid, digest, arrival))
             if message.dup and self._earlier_receipts.get(message.mid) == digest:
                 return

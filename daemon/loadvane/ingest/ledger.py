@@ -28,6 +28,7 @@ class _Account:
     untimed_flags: int
     last_time: int
     is_in_gap: bool
+    outage: int | None = None  # the start of the last one that it was given a gap for
 
 
 class Ledger:
@@ -52,6 +53,10 @@ class Ledger:
                 flags = account.untimed_flags
                 if value is not None and delivery is Delivery.QUEUED:
                     flags |= _QUEUED
+                    if target.point.on_change and account.outage != self.listened_until:
+                        # It changed at some time in the outage, so its old value must not hold throughout.
+                        account.outage = self.listened_until
+                        self.add([(target, None, None)], now, delivery)
                 # Each needs a millisecond of its own, unless the clock has been set back.
                 if time <= account.last_time <= now + MAX_AHEAD:
                     time = account.last_time + 1

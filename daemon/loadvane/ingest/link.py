@@ -37,7 +37,7 @@ class Link:
         aim(client, mqtt, persistent=persistent)
         client.on_connect, client.on_message = self._welcomed, self._receive
         client.on_subscribe = self._subscribed
-        client.on_unsubscribe = lambda _client, _data, request, *_: self.unanswered.pop(request, None)
+        client.on_unsubscribe = self._unsubscribed
 
     def open(self, stop: Event | None = None) -> None:
         self.unanswered.clear()
@@ -127,6 +127,9 @@ class Link:
     ) -> None:
         self.has_session = flags.session_present
         self._login_refusal = code if code.is_failure else None
+
+    def _unsubscribed(self, _client: object, _data: object, request: int, *_: object) -> None:
+        self.unanswered.pop(request, None)
 
     def _subscribed(
         self, _client: object, _data: object, request: int, codes: list[ReasonCode], _: object

@@ -98,7 +98,7 @@ def overlap(first: str, second: str) -> bool:
 
 
 def _cover(first: str, second: str) -> str:
-    covering = []
+    covering: list[str] = []
     for one, other in zip_longest(first.split("/"), second.split("/")):
         if "#" in (one, other):
             return "/".join([*covering, "#"])

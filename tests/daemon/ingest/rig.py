@@ -8,6 +8,7 @@ from paho.mqtt.enums import CallbackAPIVersion
 
 from loadvane.config.loading import parse_settings
 from loadvane.ingest.decoder import Decoder
+from loadvane.ingest.formats.sparkplug_schema import payload_class
 from loadvane.ingest.intake import Intake
 from loadvane.store.database import open_database
 from loadvane.store.points import points_of
@@ -90,3 +91,7 @@ def problems(settings):
 def heard_at(settings):
     with open_database(settings.state_dir) as db:
         return {point.name: point.heard_at for point in points_of(db, "hq")}
+
+
+def sparkplug(*metrics, time=NOW):
+    return payload_class()(timestamp=time, metrics=metrics).SerializeToString()

@@ -1,0 +1,1 @@
+"""Find out what a broker carries, write settings for it, and try them."""
