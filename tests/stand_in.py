@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 @contextmanager
 def stand_in(answer, tls=None):
-    """`answer(request)` gives a status, a body and any headers. Yields the `url` and the `requests` so far."""
+    """`answer(request)` gives a status, a body and any headers. Yields its `url` and `requests`."""
     requests = []
 
     class Handler(BaseHTTPRequestHandler):

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from loadvane.cli import alarms, backtest, commissioning, daemon, history, points, notify, standing
+from loadvane.cli import alarms, backfill, backtest, commissioning, daemon, history, notify, points, standing
 from loadvane.errors import LoadvaneError
 
 app = typer.Typer(
@@ -17,6 +17,7 @@ app.add_typer(daemon.app)
 app.add_typer(commissioning.app)
 app.add_typer(backtest.app)
 app.add_typer(history.app)
+app.add_typer(backfill.app)
 app.add_typer(points.app, name="points")
 app.add_typer(standing.app)
 app.add_typer(alarms.app)

@@ -113,7 +113,9 @@ class InfluxClient:
                 ) from None
             answer = _parse(error.body or b"")
             reason = " ".join((answer.error or answer.message).split())
-            detail = f"{reason[:300] or error.reason}. {_ADVICE.get(error.status, '')}".strip()
+            text = " ".join((error.body or b"")[:300].decode(errors="replace").split())
+            said = reason[:300] or (text if text[:1].isalnum() else error.reason)  # but not a web page
+            detail = f"{said.rstrip('.')}. {_ADVICE.get(error.status, '')}".strip()
             wait = int(error.retry_after[:6]) if (error.retry_after or "").isdecimal() else 0
             raise self._error(f"answered {error.status}: {detail}", error.status, reason, wait) from None
         except (HTTPError, OSError) as error:

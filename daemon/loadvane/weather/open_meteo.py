@@ -51,7 +51,7 @@ def fetch_archive(http: httpx.Client, weather: Weather, first: int, last: int) -
 
 def _fetch(http: httpx.Client, weather: Weather, url: str, days: Mapping[str, int | str]) -> Hourly:
     key = read_secret(weather.api_key, weather.api_key_file).strip()
-    query = {
+    query: dict[str, float | str] = {
         "latitude": weather.latitude,
         "longitude": weather.longitude,
         "hourly": ",".join(variable.name for variable in _VARIABLES.values()),
