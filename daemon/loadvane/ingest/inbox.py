@@ -69,7 +69,7 @@ class Inbox:
     def commit(self) -> int:
         """Make all that was received durable, and count the readings that were news."""
         changed_births = self.decoder.sparkplug.changed_births
-        if self.ledger.is_empty and not (self._receipts or changed_births or self.tally.unsaved):
+        if not (self.ledger.unwritten or self._receipts or changed_births or self.tally.unsaved):
             return 0
         with transaction(self._db):
             stored = self.ledger.write(now())

@@ -113,7 +113,7 @@ class Intake:
         while not stop.is_set():
             while link.unanswered and not stop.is_set():
                 link.turn(_IDLE_SECONDS)
-                if len(inbox.ledger.rows) > _BATCH_ROWS:
+                if inbox.ledger.unwritten > _BATCH_ROWS:
                     self._commit(inbox)
             count = len(inbox.unacknowledged)
             self._settle(link, inbox)
@@ -130,7 +130,7 @@ class Intake:
                 self._catch_up(link, inbox, stop, has_backlog=True)
             if link.turn(_IDLE_SECONDS):
                 deadline = time.monotonic() + _BATCH_SECONDS
-                while time.monotonic() < deadline and len(inbox.ledger.rows) < _BATCH_ROWS:
+                while time.monotonic() < deadline and inbox.ledger.unwritten < _BATCH_ROWS:
                     if not link.turn(_DRAINED_SECONDS):
                         break
             if time.monotonic() - self._last_turn <= KEEPALIVE_SECONDS:

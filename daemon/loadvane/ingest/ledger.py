@@ -30,55 +30,64 @@ class _Account:
     is_in_gap: bool
     outage: int | None = None  # the start of the last one that it was given a gap for
 
+    def claim(self, time: int, now: int) -> int:
+        """A millisecond of its own, at or after `time`, for a sample that has no time."""
+        if self.last_time > now + MAX_AHEAD:  # the clock has been set back
+            self.last_time = 0
+        return max(time, self.last_time + 1)
+
 
 class Ledger:
     def __init__(self, db: Database) -> None:
-        self.rows: list[Row] = []
+        self.unwritten = 0
         self.listened_until = 0  # what is not live was sent after this, or was heard then
-        self._retained_rows: list[Row] = []
         self._db = db
+        self._messages: list[tuple[list[Sample], int, Delivery]] = []
         self._accounts: dict[Target, _Account] = {}
 
-    def add(self, samples: list[Sample], now: int, delivery: Delivery) -> None:
-        rows = self._retained_rows if delivery is Delivery.RETAINED else self.rows
-        for target, time, value in samples:
-            if time is None and value is not None and delivery is Delivery.RETAINED:
-                continue
-            account = self._accounts.get(target) or self._open_account(target, now)
-            flags = account.timed_flags
-            if time is None:
-                if value is None and account.is_in_gap:
+    def add(self, samples: list[Sample], arrival: int, delivery: Delivery) -> None:
+        if delivery is Delivery.RETAINED:  # without a time, a number's age is unknown
+            samples = [sample for sample in samples if sample[1] is not None or sample[2] is None]
+        if samples:
+            self._messages.append((samples, arrival, delivery))
+            self.unwritten += len(samples)
+
+    def write(self, now: int) -> int:
+        """Store what has been added, and count the readings that were news."""
+        heard: list[Row] = []
+        unheard: list[Row] = []  # neither a retained reading nor a gap shows that a meter is alive
+        for samples, arrival, delivery in self._messages:
+            rows = unheard if delivery is Delivery.RETAINED else heard
+            for target, time, value in samples:
+                account = self._accounts.get(target) or self._open_account(target, arrival)
+                if value is None:
+                    unheard += self._gap(account, time, arrival, is_live=delivery is Delivery.LIVE)
                     continue
-                time = now if value is not None or delivery is Delivery.LIVE else self.listened_until
-                flags = account.untimed_flags
-                if value is not None and delivery is Delivery.QUEUED:
+                flags = account.timed_flags if time is not None else account.untimed_flags
+                if time is None and delivery is Delivery.QUEUED:
                     flags |= _QUEUED
                     if target.point.on_change and account.outage != self.listened_until:
                         # It changed at some time in the outage, so its old value must not hold throughout.
                         account.outage = self.listened_until
-                        self.add([(target, None, None)], now, delivery)
-                # Each needs a millisecond of its own, unless the clock has been set back.
-                if time <= account.last_time <= now + MAX_AHEAD:
-                    time = account.last_time + 1
-            elif value is None and time == account.last_time and not account.is_in_gap:
-                time += 1  # a gateway repeats its last good reading, marked stale; that one stands
-            elif value is None and time == account.last_time - 1 and account.is_in_gap:
-                continue
-            if time >= account.last_time or account.last_time > now + MAX_AHEAD:
-                account.last_time, account.is_in_gap = time, value is None
-            rows.append((account.id, time, value, None, flags))
-
-    @property
-    def is_empty(self) -> bool:
-        return not (self.rows or self._retained_rows)
-
-    def write(self, now: int) -> int:
-        """Store what has been added, and count the readings that were news."""
-        heard = [row for row in self.rows if row[2] is not None]
-        # Neither a retained reading nor a gap shows that a meter is alive.
-        unheard = self._retained_rows + [row for row in self.rows if row[2] is None]
-        self.rows, self._retained_rows = [], []
+                        unheard += self._gap(account, None, arrival, is_live=False)
+                if time is None:
+                    time = account.claim(arrival, arrival)
+                if time >= account.last_time:
+                    account.last_time, account.is_in_gap = time, False
+                rows.append((account.id, time, value, None, flags))
+        self._messages, self.unwritten = [], 0
         return add_readings(self._db, unheard) + add_readings(self._db, heard, now)
+
+    def _gap(self, account: _Account, time: int | None, arrival: int, *, is_live: bool) -> list[Row]:
+        if account.is_in_gap and time in (None, account.last_time - 1):
+            return []
+        if time is None:
+            time = account.claim(arrival if is_live else self.listened_until, arrival)
+        elif time == account.last_time and not account.is_in_gap:
+            time += 1  # a gateway repeats its last good reading, marked stale; that one stands
+        if time >= account.last_time:
+            account.last_time, account.is_in_gap = time, True
+        return [(account.id, time, None, None, account.timed_flags)]
 
     def _open_account(self, target: Target, now: int) -> _Account:
         point = target.point

@@ -15,7 +15,8 @@ from loadvane.errors import LoadvaneError
 
 ANSWER_SECONDS = 10
 _FILTERS_A_REQUEST = 8  # the most that some brokers take
-_READS_A_TURN = 200
+_BYTES_A_TURN = 20_000
+_HEADER_BYTES = 50  # about; it makes an empty message count too
 
 
 class BrokerError(LoadvaneError):
@@ -33,7 +34,7 @@ class Link:
         self._mqtt, self._on_message = mqtt, on_message
         self._place = f"the broker at {mqtt.address.host}:{mqtt.address.port}"
         self._login_refusal: ReasonCode | None = None
-        self._received = 0
+        self._received = 0  # bytes
         aim(client, mqtt, persistent=persistent)
         client.on_connect, client.on_message = self._welcomed, self._receive
         client.on_subscribe = self._subscribed
@@ -96,9 +97,9 @@ class Link:
         while self.client.socket() and not (self.client.is_connected() or stop.is_set()):
             if time.monotonic() > deadline:
                 return
-            self._exchange(0.2, reads=1)
+            self._exchange(0.2, budget=0)
 
-    def _exchange(self, seconds: float, reads: int = _READS_A_TURN) -> bool:
+    def _exchange(self, seconds: float, budget: int = _BYTES_A_TURN) -> bool:
         client = self.client
         socket: Any = client.socket()
         if socket is None:
@@ -109,9 +110,10 @@ class Link:
             with selectors.PollSelector() as selector:
                 selector.register(socket, selectors.EVENT_READ | client.want_write() * selectors.EVENT_WRITE)
                 is_ready = bool(selector.select(seconds))
-        for _ in range(reads if is_ready else 0):
+        limit = self._received + budget
+        while is_ready:
             before = self._received
-            if client.loop_read() or self._received == before:
+            if client.loop_read() or not before < self._received < limit:
                 break
         if client.want_write():
             client.loop_write()
@@ -119,7 +121,7 @@ class Link:
         return is_ready
 
     def _receive(self, _client: object, _data: object, message: MQTTMessage) -> None:
-        self._received += 1
+        self._received += len(message.payload) + _HEADER_BYTES
         self._on_message(message)
 
     def _welcomed(

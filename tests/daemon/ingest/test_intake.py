@@ -1,6 +1,7 @@
 import asyncio
 import json
-from threading import Thread
+import time
+from threading import Event, Thread
 
 import pytest
 from amqtt.broker import Broker
@@ -57,7 +58,7 @@ def test_year_2036_is_refused_but_history_is_kept(mosquitto, at_broker):
     today = now() // MINUTE * MINUTE - 5 * MINUTE
     times = [today - 3000 * DAY, today, today + 3500 * DAY, today + 2 * MINUTE]
     with running(settings := at_broker(TIMED)):
-        publish(mosquitto.port, on_main(*({"kw": 1, "ts": iso(time)} for time in times)))
+        publish(mosquitto.port, on_main(*({"kw": 1, "ts": iso(each)} for each in times)))
         assert wait_for_readings(settings, "main", 3, "time") == [*times[:2], times[3]]
     assert problems(settings) == {("bas/main", "time in the future"): 1}
 
@@ -120,7 +121,7 @@ def test_resubscribe(mosquitto, at_broker):
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnhandledThreadExceptionWarning")
 def test_a_message_that_was_not_committed_comes_again(mosquitto, at_broker, monkeypatch):
     def fail_when_there_are_readings(inbox):
-        if inbox.ledger.rows:
+        if inbox.ledger.unwritten:
             raise OSError("the disk is full")
         return 0
 
@@ -191,3 +192,19 @@ def test_a_broker_that_speaks_only_3_1_1(tmp_path):
                 assert wait_for_readings(settings, "main", count) == [4] * count
     finally:
         loop.call_soon_threadsafe(loop.stop)
+
+
+def test_what_waited_while_the_process_was_held_up_is_marked_as_queued(mosquitto, at_broker, monkeypatch):
+    def hold_up_once(inbox):
+        if (count := commit(inbox)) and not waiting.is_set():
+            waiting.set()
+            publish(mosquitto.port, on_main(2))
+            time.sleep(2.1)
+        return count
+
+    commit, waiting = Inbox.commit, Event()
+    monkeypatch.setattr("loadvane.ingest.intake.KEEPALIVE_SECONDS", 2)
+    monkeypatch.setattr(Inbox, "commit", hold_up_once)
+    with running(settings := at_broker(MAIN)):
+        publish(mosquitto.port, on_main(1))
+        assert wait_for_readings(settings, "main", 2, "value, flags") == [(1, Flag.NONE), (2, Flag.QUEUED)]
