@@ -23,7 +23,7 @@ def write_files(folder: Path, options: argparse.Namespace) -> None:
     if options.local:
         times = index.tz_convert(ZONE).tz_localize(None).strftime("%d.%m.%Y %H:%M:%S")
     else:
-        times = pd.Index(np.datetime_as_string(index.values, "s", "UTC"))
+        times = pd.Index(np.datetime_as_string(index.tz_localize(None).to_numpy(), "s", "UTC"))
     settings, columns = f'state_dir = "state"\n[sites.hq]\ntimezone = "{ZONE}"\n', {}
     for number in range(options.points):
         kind, unit = KINDS[number % len(KINDS)]

@@ -68,7 +68,7 @@ def _read_options(
         ZoneInfo(file_timezone or "UTC")
     except (KeyError, ValueError, OSError):
         raise SettingsError("--file-timezone should be a time zone, such as UTC or Europe/London.") from None
-    named_kinds = _pairs("--kind", kinds)
+    named_kinds = pairs("--kind", kinds)
     if not set(named_kinds.values()) <= set(PointKind):
         raise SettingsError(f"--kind should end in one of: {', '.join(PointKind)}.")
     return ReadOptions(
@@ -81,8 +81,8 @@ def _read_options(
         decimal=decimal,
         stamps=stamps,
         file_timezone=file_timezone,
-        renames=_pairs("--map", renames),
-        units=_pairs("--unit", units),
+        renames=pairs("--map", renames),
+        units=pairs("--unit", units),
         kinds={series: PointKind(kind) for series, kind in named_kinds.items()},
     )
 
@@ -103,11 +103,12 @@ def reads_a_file(command: Callable[..., None]) -> Callable[..., None]:
     return with_options
 
 
-def _pairs(flag: str, texts: list[str] | None) -> dict[str, str]:
-    pairs = {}
+def pairs(flag: str, texts: list[str] | None) -> dict[str, str]:
+    """Each text is SERIES=WHAT, or only WHAT for every series."""
+    by_series = {}
     for text in texts or ():
         series, _, said = (part.strip() for part in text.rpartition("="))
         if not said:
             raise SettingsError(f'{flag} "{text}" has nothing after the equals sign.')
-        pairs[series] = said
-    return pairs
+        by_series[series] = said
+    return by_series

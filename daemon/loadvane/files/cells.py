@@ -1,11 +1,15 @@
 """The cells of a CSV, Excel or Parquet file, as text, a batch of rows at a time."""
 
 import csv
+import fnmatch
 import io
+import os
+import re
 import zipfile
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
+from functools import reduce
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -22,6 +26,7 @@ from loadvane.files.options import FileError, ReadOptions
 
 MAX_BYTES = 2_000_000_000
 MAX_WORKBOOK_BYTES = 500_000_000  # once unzipped, because a sheet is read whole
+MAX_CELLS = 50_000_000
 MAX_COLUMNS = 20_000
 MAX_LINE = 1_000_000
 HEAD_ROWS = 1000
@@ -76,7 +81,7 @@ def _text(path: Path, options: ReadOptions) -> Iterator[Batch]:
             else:
                 batch = _batch(*_split(io.StringIO(block).readlines(), separator, line), width)
             line += count
-            yield batch._replace(done=file.buffer.tell() / size if size else 0)
+            yield batch._replace(done=os.lseek(file.fileno(), 0, os.SEEK_CUR) / size if size else 0)
 
 
 def _line(file: io.TextIOBase) -> str:
@@ -154,15 +159,29 @@ def _workbook(path: Path, options: ReadOptions) -> Iterator[Batch]:
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
             size = sum(member.file_size for member in archive.infolist())
+            _check_extent(archive)
     if size > MAX_WORKBOOK_BYTES:
         raise FileError(f"unzipped, it is over {MAX_WORKBOOK_BYTES:,} bytes, the limit. Save it as CSV.")
-    with CalamineWorkbook.from_path(path) as workbook:
+    with CalamineWorkbook.from_path(path, load_merged_cells=False) as workbook:
         sheet = workbook.get_sheet_by_name(_sheet_name(workbook, options.sheet))
         rows = ([_cell_text(cell) for cell in row] for row in (sheet.iter_rows() if sheet.height else ()))
         line, size = 1, HEAD_ROWS
         while some := list(islice(rows, size)):
             yield _batch(range(line, line + len(some)), some)._replace(done=line / (sheet.total_height + 1))
             line, size = line + len(some), _BATCH_CELLS // sheet.width
+
+
+def _check_extent(archive: zipfile.ZipFile) -> None:
+    """Room is made for every cell up to the last that is used, however small the file."""
+    for name in fnmatch.filter(archive.namelist(), "xl/worksheets/*.xml"):
+        with archive.open(name) as sheet:
+            corner = re.search(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', sheet.read(4096))
+        columns = (
+            reduce(lambda number, letter: 26 * number + letter - ord("@"), corner[1], 0) if corner else 0
+        )
+        if corner and columns * int(corner[2]) > MAX_CELLS:
+            last = (corner[1] + corner[2]).decode()
+            raise FileError(f"a sheet reaches {last}, which is over {MAX_CELLS:,} cells, the limit.")
 
 
 def _sheet_name(workbook: CalamineWorkbook, wanted: str | None) -> str:

@@ -7,11 +7,14 @@ from functools import lru_cache
 from typing import get_args
 
 import numpy as np
+from numpy.typing import NDArray
 
 from loadvane.files.channel import Ints, Smalls
 from loadvane.files.options import DateOrder, FileError
 
 NO_DAY = -1
+_FIRST_DAY = 7305  # 1990; a clock that was never set says 1970
+_STRAY_DAYS = 180
 _EPOCH = date(1970, 1, 1)
 _ORDERS: tuple[DateOrder, ...] = get_args(DateOrder)
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -57,6 +60,23 @@ def resolve_days(texts: list[str], given: DateOrder | None, codes: Smalls, lines
             "and the other dates do not settle it. Give --date-order dmy or --date-order mdy."
         )
     return days[order], order
+
+
+def objections_to(days: Ints, today: int) -> NDArray[np.str_]:
+    """Why each day cannot be right; empty for most. One mistyped year would stretch the history by years."""
+    known = np.unique(days[days != NO_DAY])
+    is_far = np.r_[True, np.diff(known) > _STRAY_DAYS, True]
+    strays = known[is_far[:-1] & is_far[1:]] if len(known) > 7 * is_far.sum() else []
+    return np.select(
+        [days == NO_DAY, days < _FIRST_DAY, days > today + 1, np.isin(days, strays)],
+        [
+            "no date in the order of the others",
+            "before 1990",
+            "in the future",
+            "far from all the other dates",
+        ],
+        "",
+    )
 
 
 def _year_first(days: dict[DateOrder, Ints]) -> DateOrder | None:

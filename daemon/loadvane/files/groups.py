@@ -29,12 +29,13 @@ def split_rows(rows: Rows, layout: Layout, *, by_all: bool) -> Iterator[Group]:
     order = np.argsort(groups, kind="stable") if group_of_set.any() else None
     ends = np.cumsum(np.bincount(groups, minlength=group_of_set.max() + 1))
     del groups
-    for group, members in pd.Series(rows.label_sets).groupby(group_of_set):
-        first, *others = members
+    members: list[list[list[str]]] = [[] for _ in ends]
+    for group, labels in zip(group_of_set, rows.label_sets, strict=True):
+        members[group].append(labels)
+    for (first, *others), start, end in zip(members, [0, *ends[:-1]], ends, strict=True):
         shared = (
             first[at] for at in by_name if first[at] and all(other[at] == first[at] for other in others)
         )
-        start, end = ends[group - 1] if group else 0, ends[group]  # type: ignore[call-overload,operator]
         key = "/".join(first[at] for at in keys if first[at])
         yield Group(key, tuple(shared), slice(None) if order is None else order[start:end])
 

@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-import numpy as np
 import pyarrow as pa
 
 from loadvane.clock import DAY, HOUR, MINUTE
 from loadvane.files.cells import Batch
 from loadvane.files.channel import Mask
+from loadvane.files.header import TIME_HEADING, find_header
 from loadvane.files.names import words
 from loadvane.files.numbers import BLANKS, NUMBER
 from loadvane.files.options import FileError, ReadOptions
@@ -19,7 +19,6 @@ from loadvane.units import find_unit
 
 EXPORTED_READINGS = ("time", "point", "value", "unit", "site", "span_ms", "flags")
 # These are matched against a heading's words, in lower case.
-_TIME = re.compile(r"time|date|stamp|epoch|unix|zeit|datum|\b(ts|t|utc|start|end)\b")
 _END = re.compile(r"\b(end|ending|ended|until|to|he|bis)\b")
 _HOUR = re.compile(r"(hour|hr|he|time)( ending| beginning| end| start| of day)?")
 _UNIT = re.compile(r"(\w+ )?(units?|uom|einheit|eenheid)( of measure(ment)?)?( \d+)?")
@@ -64,7 +63,7 @@ def find_layout(head: Batch, options: ReadOptions) -> Layout:
         )
     rows = list(zip(*cells, strict=True))
     fullest = max(stamped, key=lambda at: stamped[at].sum())
-    header, first_row, units = _find_header(rows, stamped[fullest], fullest)
+    header, first_row, units = find_header(rows, stamped[fullest], fullest)
     used = [at for at, column in enumerate(cells) if column[header if header >= 0 else first_row]]
     names = _names(rows[header] if header >= 0 else [], max(fullest, *used) + 1)
     body = [[cell for cell in column[first_row:] if cell.lower() not in BLANKS] for column in cells]
@@ -94,36 +93,8 @@ def _stamped(cells: list[list[str]], options: ReadOptions) -> dict[int, Mask]:
     if not titles and any(2 * found.sum() >= len(found) for found in spelled.values()):
         return spelled
     tops = {at: [words(cell) for cell in column[:50]] for at, column in enumerate(cells)}
-    is_named = titles.__contains__ if titles else _TIME.search
+    is_named = titles.__contains__ if titles else TIME_HEADING.search
     return spelled | find((at for at, top in tops.items() if any(map(is_named, top))), numbers=True)
-
-
-def _find_header(rows: list[tuple[str, ...]], stamped: Mask, time: int) -> tuple[int, int, dict[int, str]]:
-    """The header's row (or -1), the first row of readings, and the units if they have a row of their own."""
-    filled = [at for at, row in enumerate(rows) if any(row)]
-    # A date among the titles has no run of dates after it.
-    runs = (at for n, at in enumerate(filled) if stamped[filled[n : n + 3]].all())
-    start = next(runs, int(np.argmax(stamped)))
-    in_use = {at for row in rows[start : start + 50] for at, cell in enumerate(row) if cell} - {time}
-
-    def is_units(row: tuple[str, ...]) -> bool:
-        units = [find_unit(row[at].strip("[]()")) for at in in_use if row[at]]
-        return bool(units) and 2 * sum(map(bool, units)) >= len(units) and not _TIME.search(words(row[time]))
-
-    def fitness(at: int) -> tuple[bool, int, bool, bool, int]:
-        headings = [rows[at][column] for column in in_use if rows[at][column]]
-        wordy = not any(NUMBER.match(cell) or cell.lower() in BLANKS for cell in headings)
-        named_time = bool(_TIME.search(words(rows[at][time])))
-        return named_time and bool(headings), len(headings), wordy, not is_units(rows[at]), at
-
-    above = [at for at in filled if at < start and not stamped[at] and fitness(at)[1]]
-    above = [at for at in above if 2 * fitness(at)[1] >= max(fitness(other)[1] for other in above[-20:])]
-    if not above:
-        return -1, int(np.argmax(stamped)), {}
-    header = max(above, key=fitness)
-    if header + 1 < start and is_units(rows[header + 1]):
-        return header, header + 2, {at: cell.strip("[]()") for at, cell in enumerate(rows[header + 1])}
-    return header, header + 1, {}
 
 
 def _names(headings: list[str] | tuple[str, ...], width: int) -> list[str]:
@@ -193,7 +164,7 @@ def _sort_columns(
         if _UNIT.fullmatch(heading) and not any(map(NUMBER.match, cells)):
             unit_columns.append(at)
         elif layout.slots or not _is_numeric(cells) or _is_id(heading, cells, times_repeat):
-            if times_repeat or len(set(cells)) <= max(len(cells) / 2, 1):
+            if times_repeat or len(set(cells)) <= max(len(cells) / 2, 12):
                 layout.labels.append(at)
         elif _has_fractions(cells) or not _COUNTING.fullmatch(heading):
             layout.values.append(at)
@@ -220,6 +191,8 @@ def _has_fractions(cells: list[str]) -> bool:
 
 
 def _is_id(heading: str, cells: list[str], times_repeat: bool) -> bool:
+    if names_a_series(heading) and not _mostly(NUMBER, cells) and not _has_fractions(cells):
+        return bool(cells)
     if not cells or not all(cell.isalnum() for cell in cells):
         return False
     if _ID.fullmatch(heading):

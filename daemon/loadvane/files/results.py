@@ -123,7 +123,7 @@ def _iso(times: Any, unit: Any) -> list[str]:
 
 
 def _times(table: pd.DataFrame) -> list[str]:
-    return _iso(table.index.values, "s")
+    return _iso(pd.DatetimeIndex(table.index).tz_localize(None).to_numpy(), "s")
 
 
 def _numbers(values: Iterable[float]) -> list[str]:

@@ -11,18 +11,16 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from loadvane.clock import DAY, now
-from loadvane.files.cells import Batch, Codes, Texts, mask
+from loadvane.files.cells import MAX_CELLS, Batch, Codes, Texts, mask
 from loadvane.files.channel import Floats, Ints, Mask, Smalls
-from loadvane.files.dates import NO_DAY, resolve_days
+from loadvane.files.dates import objections_to, resolve_days
 from loadvane.files.faults import Faults, quoted
 from loadvane.files.layout import Layout
 from loadvane.files.numbers import NumberReader, decimal_mark
 from loadvane.files.options import FileError, ReadOptions
 from loadvane.files.stamps import StampReader
 
-MAX_CELLS = 50_000_000
 MAX_LABELS = 100_000
-_FIRST_DAY = 7305  # 1990; a clock that was never set says 1970
 _BETWEEN_LABELS = "\x1f"
 _CLOCK_RESPELLINGS = (
     (r"^(\d{1,2})$", r"\1:00"),
@@ -97,16 +95,14 @@ class RowReader:
             raise FileError("\n  ".join(["it has no readings.", *self._faults.describe()]))
         lines, dates, texts = self._join("lines"), self._join("dates"), list(self._stamps.dates)
         days, order = resolve_days(texts, self._options.date_order, dates, lines)
-        possible = ((days >= _FIRST_DAY) & (days <= now() // DAY + 1))[dates]
-
-        def explain(at: int) -> str:
-            day = days[dates[at]]
-            wrong = (
-                f"no date in {order} order" if day == NO_DAY else "before 1990" if day < _FIRST_DAY else ""
-            )
-            return f"{quoted(texts[dates[at]])} is {wrong or 'in the future'}"
-
-        self._faults.add(~possible, lines, self._layout.names[self._layout.time], explain)
+        objections = objections_to(days, now() // DAY)
+        possible = (objections == "")[dates]
+        self._faults.add(
+            ~possible,
+            lines,
+            self._layout.names[self._layout.time],
+            lambda at: f"{quoted(texts[dates[at]])} is {objections[dates[at]]}",
+        )
         keep = slice(None) if possible.all() else possible
         stamps = (days * DAY)[dates]
         stamps += self._join("clocks")

@@ -37,22 +37,21 @@ def kind_in_file(channel: Channel, point: Point) -> PointKind:
     if unit and unit.quantity in RATES:
         return PointKind.POWER
     is_amount = bool(unit and unit.quantity in AMOUNTS)
-    if point.kind is PointKind.POWER:
-        return (guess_kind(channel) if is_amount else None) or point.kind
-    rising = counts_up(channel.values)
-    if point.kind is PointKind.ENERGY and rising:
-        raise HistoryError(
-            f'"{channel.name}" keeps rising like a counter, but its point is of kind "energy". '
-            f'Give --kind "{channel.name}=counter" or --kind "{channel.name}=energy".'
-        )
-    if point.kind is PointKind.COUNTER and rising is False and point.wraps_at is None:
-        if not is_amount:
-            raise HistoryError(
-                f'"{channel.name}" goes up and down, but its point is a counter. Say what the file holds: '
-                f'--kind "{channel.name}=energy", or =power, or =counter.'
-            )
+    rising = counts_up(channel)
+    if point.kind is PointKind.POWER and not is_amount:
+        return point.kind
+    if point.kind is PointKind.POWER and (rising or guess_kind(channel) is PointKind.ENERGY):
+        return PointKind.COUNTER if rising else PointKind.ENERGY
+    if point.kind is PointKind.COUNTER and (rising is not False or point.wraps_at):
+        return point.kind
+    if point.kind is PointKind.COUNTER and is_amount:
         return PointKind.ENERGY
-    return point.kind
+    if point.kind is PointKind.ENERGY and not rising:
+        return point.kind
+    raise HistoryError(
+        f'"{channel.name}" {"goes up and down" if rising is False else "keeps rising"}, but its point is of '
+        f'kind "{point.kind}". Say what the file holds: --kind "{channel.name}=counter", =energy or =power.'
+    )
 
 
 def to_readings(channel: Channel, point: Point, multiply: bool | None) -> Readings:

@@ -1,6 +1,7 @@
 """Bring history into the daemon's store, and have the pipeline learn or judge it."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
 from loadvane.clock import now
@@ -14,6 +15,7 @@ from loadvane.history.matching import Matcher
 from loadvane.pipeline.actions import Judge, Mute, Rebuild
 from loadvane.pipeline.requests import submit
 from loadvane.store.database import open_database
+from loadvane.store.spool import readings_unspooled
 
 
 def read_for_points(
@@ -39,15 +41,19 @@ def import_history(
     last_row: int | None = None,
     any_scale: bool = False,
     judge: bool = False,
+    forward: bool = True,
     progress: Progress | None = None,
 ) -> list[Stored]:
-    """Unless it is to be judged, the history raises no alarm, even in a daemon that is running."""
+    """Unless it is to be judged, the history raises no alarm, even in a daemon that is running.
+
+    Readings that came from InfluxDB need no `forward` to it.
+    """
 
     def mute(planned: list[Stored]) -> None:
         for site, points, _, end in _by_site(planned):
             submit(settings, Mute(site, points, min(end, now())))
 
-    with open_database(settings.state_dir) as db:
+    with open_database(settings.state_dir) as db, nullcontext() if forward else readings_unspooled(db):
         stored = store_history(
             db,
             settings,

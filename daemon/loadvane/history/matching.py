@@ -69,20 +69,21 @@ class Matcher:
             self._loose.get(squeezed(names[0]), set()),
             self._loose.get(_without_unit(names[0]), set()),
             {target for spelling in spellings for target in self._loose.get(spelling, ())},
-            self._templated(names),
+            self._templated(names[0]),
         ]
         for rank, targets in enumerate(attempts):
             if fitting := sorted(target for target in targets if not named or target[0] in named):
                 return rank, fitting
         return 0, []
 
-    def _templated(self, names: Sequence[str]) -> set[Target]:
-        bare = ((name, names[0].removeprefix(f"{name}/"), site) for name, site in self._sites.items())
-        return {
-            (site_name, name)
-            for site_name, name, site in bare
-            if name not in site.named_points and site.point(name)
-        }
+    def _templated(self, name: str) -> set[Target]:
+        prefix, _, rest = name.partition("/")
+        targets = set()
+        for site_name, site in self._sites.items():
+            own = rest if rest and squeezed(prefix) == squeezed(site_name) else name
+            if own not in site.named_points and site.point(own):
+                targets.add((site_name, own))
+        return targets
 
 
 def _without_unit(name: str) -> str:
