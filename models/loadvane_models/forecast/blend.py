@@ -1,6 +1,6 @@
 """Combines a meter's forecasts by their recent errors, and learns a 90 % interval around the result."""
 
-from math import exp
+from math import exp, inf, isclose
 from typing import Literal
 
 from msgspec import Struct, field
@@ -20,7 +20,7 @@ _COLLECTING_DAYS = 3
 _MEMORY = 300  # steps over which errors are averaged
 _PROBATION = 12  # steps that a new member is watched for before it may join
 _SHARPNESS = 10  # a member with 7 % more error gets half the weight
-_OUTLIER = 30  # no miss counts for more than this many usual ones
+_OUTLIER = 15  # no miss counts for more than this many usual ones
 _TAIL = 0.05
 _HOUR_MEMORY = 25
 _UNREST_MEMORY = 12
@@ -91,9 +91,23 @@ class Blend(Struct):
     def learn(self, members: dict[str, float], forecast: Forecast, moment: Moment, actual: float) -> None:
         if abs(actual) >= IMPOSSIBLE:
             return
-        usual = self._usual_miss(moment)
-        # The second term lets a meter that has been perfectly flat start moving.
-        limit = max(_OUTLIER * usual, abs(forecast.value)) or abs(actual)
+        # A meter at rest, such as heating in summer, says nothing of the errors to come once it moves.
+        if actual != self.last_value or not isclose(forecast.value, actual):
+            usual = self._usual_miss(moment)
+            miss = self._learn_errors(members, forecast, actual)
+            self._calibrate(forecast, moment, actual, miss, usual)
+        self.present = list(members)
+        self.last_value = actual
+        self.been_negative |= actual < 0
+        self.days += moment.day != self.last_day
+        self.last_day = moment.day
+
+    def _learn_errors(self, members: dict[str, float], forecast: Forecast, actual: float) -> float:
+        """Returns the blend's miss, as it was counted."""
+        overall = self.errors.get(BLEND, _Average())
+        # Until there is a usual miss to go by, the size of the load bounds what one step can teach.
+        unproven = abs(forecast.value) if overall.count < _PROBATION else 0.0
+        limit = max(_OUTLIER * overall.value, unproven) or inf
         guesses = members | {BLEND: forecast.value}
         if self.last_value is not None:
             guesses[LAST_VALUE] = self.last_value
@@ -102,12 +116,7 @@ class Blend(Struct):
             self.errors.setdefault(name, _Average()).add(miss, _MEMORY)
             if name in members and name != PROFILE and PROFILE in members:
                 self.excess.setdefault(name, _Average()).add(miss - misses[PROFILE], _MEMORY)
-        self._calibrate(forecast, moment, actual, misses[BLEND], usual)
-        self.present = list(members)
-        self.last_value = actual
-        self.been_negative |= actual < 0
-        self.days += moment.day != self.last_day
-        self.last_day = moment.day
+        return misses[BLEND]
 
     def _weights(self, members: list[str]) -> dict[str, float]:
         baseline = self.errors[PROFILE].value if PROFILE in self.errors else 0.0
@@ -134,8 +143,7 @@ class Blend(Struct):
         self, forecast: Forecast, moment: Moment, actual: float, miss: float, usual: float
     ) -> None:
         self._hour(moment).add(min(miss, 6 * usual) if usual else miss, _HOUR_MEMORY)
-        # A meter at rest is inside any interval, which says nothing about the interval.
-        if usual and (miss or actual != self.last_value):
+        if usual:
             self.unrest.add(min(miss / usual, 6.0), _UNREST_MEMORY)
             self.reach_below = _nudged(self.reach_below, actual < forecast.lower)
             self.reach_above = _nudged(self.reach_above, actual > forecast.upper)

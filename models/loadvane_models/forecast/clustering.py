@@ -11,9 +11,11 @@ _SAMPLE = 2000  # hierarchical clustering is quadratic, and the others gain noth
 _MEDIAN_ROUNDS = 30
 
 
-def find_centres(method: Clustering, table: Floats, count: int, random: np.random.Generator) -> Floats:
+def find_centres(
+    method: Clustering, table: Floats, weight: Floats, count: int, random: np.random.Generator
+) -> Floats:
     """At most `count` centres: fewer if the rows are not that varied."""
-    sample = table[random.permutation(len(table))[:_SAMPLE]]
+    sample = table[random.choice(len(table), _SAMPLE, p=weight / weight.sum())]
     count = min(count, len(np.unique(sample, axis=0)))
     seed = int(random.integers(2**31))
     if count == 1:

@@ -14,6 +14,7 @@ _PAIRS = 16000  # of a step and a horizon, to learn from
 _WITHOUT_WEATHER = 0.25  # the share of them that teach it to do without
 _COVERAGE = 0.9
 _TREES = {
+    "trees": 100,
     "eta": 0.12,
     "max_depth": 6,
     "min_child_weight": 30,
@@ -52,6 +53,7 @@ class _Questions:
                 _weather(features, target, origin),
             ]
         )
+        track.shed()
 
 
 def _weather(features: Features, target: Rows, origin: Rows) -> Floats:
@@ -104,7 +106,7 @@ def fit_day_ahead(meter: str, periods: tuple[str, ...], lessons: Lessons, seed: 
 
     questions, answers, _ = draw(0, lessons.trial)
     weight = np.where(np.isnan(answers), 0.0, questions.spread) + 1e-12
-    trees = Trees.fit(questions.table, np.nan_to_num(answers), weight, seed, 100, **_TREES)
+    trees = Trees.fit(questions.table, np.nan_to_num(answers), weight, _TREES | {"seed": seed})
 
     unseen = len(lessons.known(meter, lessons.trial, len(features))) > 0
     questions, answers, ahead = draw(lessons.trial if unseen else 0, len(features))

@@ -29,7 +29,7 @@ class Recipe(Struct, frozen=True):
 
     @property
     def published(self) -> bool:
-        """The paper forecasts the level from the last step; the default, the change from lags and profiles."""
+        """The paper forecasts the level from the last step; the default, the change from its history."""
         return self.options.preset == "published"
 
     def table(self, features: Features) -> Floats:
@@ -62,36 +62,39 @@ class Ensemble(Struct, frozen=True):
         return {meter: keep_sign(features, features.track(meter), level)[start:]}
 
 
-def fit_ensemble(recipe: Recipe, lessons: Lessons, end: int, clusters: int, seed: int) -> Ensemble:
-    """Fit on the rows before `end` alone."""
+def fit_ensemble(
+    recipe: Recipe, lessons: Lessons, end: int, clusters: int, seed: int, previous: Ensemble | None = None
+) -> Ensemble:
+    """Fit on the rows before `end` alone. Given a `previous` of the same recipe, its clusters are kept."""
     options, random = recipe.options, np.random.default_rng(seed)
-    readings, typical = lessons.readings[recipe.meter], lessons.typical(recipe.meter)
+    readings = lessons.readings[recipe.meter]
+    typical = lessons.typical(recipe.meter)
     span = float(np.nanmax(readings[: lessons.trial]) - np.nanmin(readings[: lessons.trial])) or 1.0
     if recipe.published:
         target, weight = (readings - typical) / span, np.isfinite(readings).astype(float)
+        previous = None  # the unit of its target moves with the readings
     else:
         target, weight = lessons.changes(recipe.meter)
     rows, table = np.flatnonzero(weight[:end]), recipe.table(lessons.features)
-    if len(rows) < _SMALLEST_CLUSTER:
+    if len(rows) < _SMALLEST_CLUSTER:  # a meter that has hardly moved
         nothing = [0.0] * table.shape[1]
-        return Ensemble(
-            recipe, Scaler.standard(table[:end]), [nothing], [Linear(nothing, 0.0)], typical, span
-        )
+        return Ensemble(recipe, Scaler.of(table[:end]), [nothing], [Linear(nothing, 0.0)], typical, span)
 
-    scaler = (Scaler.unit_range if recipe.published else Scaler.standard)(table[rows])
+    scaler = Scaler.of(table[rows], unit_range=recipe.published)
+    scaler = previous.scaler.extended_by(scaler) if previous else scaler
     table, target, weight = scaler.apply(table[rows]), target[rows], weight[rows]
-    drawn = np.arange(len(rows))
     if clusters > 1:
-        drawn = random.choice(len(rows), _BOOTSTRAP * len(rows), p=weight / weight.sum())
         # A row drawn n times is one row of weight n, which fits the same in a fifth of the time.
-        weight = np.bincount(drawn, minlength=len(rows)).astype(float)
-    centres = find_centres(options.clustering, table[drawn], clusters, random)
-    table, target, weight = table[weight > 0], target[weight > 0], weight[weight > 0]
-    sizes = np.bincount(nearest(options.clustering, table, centres), minlength=len(centres))
-    centres = centres[sizes >= min(_SMALLEST_CLUSTER, sizes.max())]
-    labels = nearest(options.clustering, table, centres)
-    regressors = [
-        fit_regressor(options.regressor, options.preset, table[own], target[own], weight[own], random)
-        for own in (labels == label for label in range(len(centres)))
-    ]
-    return Ensemble(recipe, scaler, centres.tolist(), regressors, typical, span)
+        draws = random.multinomial(_BOOTSTRAP * len(rows), weight / weight.sum())
+        table, target, weight = table[draws > 0], target[draws > 0], draws[draws > 0].astype(float)
+    method = options.clustering
+    centres = (
+        np.array(previous.centres) if previous else find_centres(method, table, weight, clusters, random)
+    )
+    sizes = np.bincount(nearest(method, table, centres), minlength=len(centres))
+    kept = np.flatnonzero(sizes >= min(_SMALLEST_CLUSTER, sizes.max()))
+    labels, regressors = kept[nearest(method, table, centres[kept])], []
+    for label in kept:
+        own, start = labels == label, previous.regressors[label] if previous else None
+        regressors.append(fit_regressor(options, table[own], target[own], weight[own], random, start))
+    return Ensemble(recipe, scaler, centres[kept].tolist(), regressors, typical, span)

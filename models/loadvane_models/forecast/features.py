@@ -1,12 +1,12 @@
 """What the trained models are told about a row. All of it is known before that row's step begins."""
 
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
+import pandas as pd
 from msgspec import Struct
 
-from loadvane_models.forecast.history import History, Track
+from loadvane_models.forecast.history import LARGEST_MOVE, History, Track, outsized
 from loadvane_models.forecast.profile import keep_sign
 from loadvane_models.forecast.windows import (
     Floats,
@@ -19,9 +19,10 @@ from loadvane_models.forecast.windows import (
     trailing_quantile,
 )
 from loadvane_models.series.calendar import MINUTES_PER_DAY
+from loadvane_models.series.layout import Layout
 
 _HOLD_HOURS = 3  # an input silent for longer counts as unknown
-_LARGEST = 25.0  # in usual changes
+_DAYS_PER_YEAR = 365.25
 
 
 class Scaler(Struct, frozen=True):
@@ -31,17 +32,14 @@ class Scaler(Struct, frozen=True):
     spread: list[float]
 
     @classmethod
-    def standard(cls, table: Floats) -> "Scaler":
-        centre = first_known(row_mean(table.T), 0.0)
-        return cls._of(centre, np.sqrt(row_mean((table - centre).T ** 2)))
-
-    @classmethod
-    def unit_range(cls, table: Floats) -> "Scaler":
-        """To a range of 1, as in the cluster ensemble paper."""
-        return cls._of(first_known(row_mean(table.T), 0.0), np.fmax.reduce(table) - np.fmin.reduce(table))
-
-    @classmethod
-    def _of(cls, centre: Floats, spread: Floats) -> "Scaler":
+    def of(cls, table: Floats, *, unit_range: bool = False) -> "Scaler":
+        """To a standard deviation of 1, or to a range of 1 as in the cluster ensemble paper."""
+        columns = np.array([np.where(outsized(column), np.nan, column) for column in table.T])
+        centre = first_known(row_mean(columns), 0.0)
+        if unit_range:
+            spread = np.fmax.reduce(columns, axis=1) - np.fmin.reduce(columns, axis=1)
+        else:
+            spread = np.sqrt(row_mean((columns - centre[:, None]) ** 2))
         # A column that never varied in training taught the model nothing, so it stays switched off.
         return cls(centre.tolist(), np.where(spread > 1e-9 * np.abs(centre), spread, np.inf).tolist())
 
@@ -59,10 +57,16 @@ class Scaler(Struct, frozen=True):
 class Features(History):
     """Tables with a row for each step."""
 
+    def __init__(self, layout: Layout, steps: pd.DataFrame) -> None:
+        super().__init__(layout, steps)
+        self._loads: dict[str, Floats] = {}
+        self._inputs: dict[str, Floats] = {}
+
     def load(self, meter: str) -> Floats:
         """A meter's own past, mostly in units of its usual change."""
         if meter not in self._loads:
             self._loads[meter] = _load_features(self, self.track(meter))
+            self.track(meter).shed()
         return self._loads[meter]
 
     def reading(self, column: str) -> Floats:
@@ -77,9 +81,12 @@ class Features(History):
         """Three columns: an input's last value, its last change, and its usual next one."""
         if column in self.layout.angles:
             return np.column_stack([self.reading(column), np.full(len(self), np.nan)])
-        track = self.track(column)
-        moves = np.column_stack([lag(track.change), track.changes.recent])
-        return np.column_stack([self.reading(column), _in_units(moves, track.scale)])
+        if column not in self._inputs:
+            track = self.track(column)
+            moves = np.column_stack([lag(track.change), track.changes.recent])
+            self._inputs[column] = np.column_stack([self.reading(column), _in_units(moves, track.scale)])
+            track.shed()
+        return self._inputs[column]
 
     def dates(self, periods: Sequence[str], *, one_hot: bool) -> Floats:
         """The calendar of the step to be forecast. Trees take hour and weekday as plain numbers."""
@@ -87,6 +94,8 @@ class Features(History):
         working = self.calendar["working"].to_numpy(float)
         names = self.calendar["period"].to_numpy()
         kinds = [working, self.calendar["holiday"].to_numpy(), self.on_earlier_days(working)[:, 0]]
+        season = 2 * np.pi * self.calendar["day"].to_numpy() / _DAYS_PER_YEAR
+        kinds += [np.sin(season).round(5), np.cos(season).round(5)]
         kinds += [names == period for period in periods]
         if not one_hot:
             return np.column_stack([minute, weekday, *kinds])
@@ -100,20 +109,16 @@ class Features(History):
         return _in_units((readings - track.anchor)[:, None], track.scale)[:, 0]
 
     def level(self, meter: str, scaled_change: Floats, typical: float) -> Floats:
-        """Turn predictions for the last rows back into the meter's unit. `typical` bridges the longest gaps."""
+        """Turn the last rows' predictions into the meter's unit. `typical` bridges the longest gaps."""
         track, rows = self.track(meter), slice(len(self) - len(scaled_change), None)
         forecast = first_known(track.anchor, typical)
         forecast[rows] += scaled_change * track.scale[rows]
         return keep_sign(self, track, forecast)[rows]
 
-    @cached_property
-    def _loads(self) -> dict[str, Floats]:
-        return {}
-
 
 def _in_units(table: Floats, scale: Floats) -> Floats:
     # Rounded, so that the last bit of a sum can never decide a tree's split.
-    return np.clip(ratio(table, scale[:, None]), -_LARGEST, _LARGEST).round(5)
+    return np.clip(ratio(table, scale[:, None]), -LARGEST_MOVE, LARGEST_MOVE).round(5)
 
 
 def _load_features(history: History, track: Track) -> Floats:
@@ -123,7 +128,8 @@ def _load_features(history: History, track: Track) -> Floats:
     distance = track.values - levels.recent
     analogues = _analogue_weights(history, track)
     moves = [
-        *(lag(track.change, steps) for steps in (1, 2, 3)),
+        *(lag(track.change, steps) for steps in (1, 2, 3, 4, 5, 6, day - 1, day + 1, 2 * day)),
+        *(last - lag(track.values, steps) for steps in (3, 4, 6 * hour, 12 * hour)),
         *(lag(surprise, steps) for steps in (1, 2)),
         changes.usual,
         changes.recent,
@@ -152,9 +158,9 @@ def _load_features(history: History, track: Track) -> Floats:
 
 
 def _analogue_weights(history: History, track: Track) -> Floats:
-    """Favour the earlier days that, up to this time of day, went most like today, whatever the calendar says."""
+    """Favour the earlier days that went most like today so far, whatever the calendar says."""
     apart = np.abs(track.levels.all - track.values[:, None])
-    apart = first_known(ratio(apart, track.scale[:, None]), _LARGEST)
+    apart = first_known(ratio(apart, track.scale[:, None]), LARGEST_MOVE)
     hour = history.per_hour
     distance = (2 * lag(apart) + lag(apart, 1 + hour) + lag(apart, 1 + 3 * hour)) / 4
     distance += 0.5 * ~history.same_working + 0.02 * np.arange(apart.shape[1])

@@ -92,7 +92,7 @@ class Learner:
         tables = wiring.channels(lessons.features)
         table = np.hstack(tables)
         self._widths = [part.shape[1] for part in tables]
-        self._scaler = Scaler.standard(table[: lessons.validation])
+        self._scaler = Scaler.of(table[: lessons.validation])
         if previous:
             self._scaler = previous.scaler.extended_by(self._scaler)
         self.channels = torch.from_numpy(self._scaler.apply(table)).float()
@@ -167,7 +167,7 @@ class Learner:
         rows = min(int(self._weights[:end].any(axis=1).sum()), _EPOCH_ROWS)
         batches = epochs * self._batches_per_epoch(max(rows, _EPOCH_ROWS // 4))
         progress = (np.arange(batches) + 0.5) / batches
-        optimizer = torch.optim.AdamW(self.network.parameters(), weight_decay=0.1, fused=True)
+        optimizer = torch.optim.AdamW(self.network.parameters(), weight_decay=1.0, fused=True)
         self._descend(optimizer, end, peak * np.minimum(progress / 0.1, (1 - progress) / 0.9))
 
     def _fit_until_no_better(self, end: int, epochs: int) -> None:

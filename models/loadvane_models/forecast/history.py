@@ -17,6 +17,7 @@ from loadvane_models.forecast.windows import (
     first_known,
     hold,
     lag,
+    row_mean,
     row_median,
     trailing_mean,
     trailing_quantile,
@@ -29,7 +30,16 @@ _SCREEN_DAYS = 5
 _SCALE_DAYS = 14
 _RECENT_LIKE_DAYS = 5
 _ABSURD_FACTOR = 8
+_WILD_DAY = 4
+LARGEST_MOVE = 25.0  # in units of `Track.scale`
 IMPOSSIBLE = 1e15  # more than any meter reads in any unit
+
+
+def outsized(values: Floats) -> Flags:
+    """With hindsight, for training: the values far beyond nearly all others, runs of them included."""
+    size = np.abs(values)
+    in_use = size[size > 0]
+    return size > _ABSURD_FACTOR * (np.quantile(in_use, 0.97) if len(in_use) else np.inf)
 
 
 def possible(values: Floats) -> Floats:
@@ -149,6 +159,11 @@ class Track:
         self.values = values
         self.change = values - lag(values)
 
+    def shed(self) -> None:
+        """Free the precedents, which take a hundred times the memory of the column."""
+        for name in ("levels", "changes"):
+            vars(self).pop(name, None)
+
     @cached_property
     def levels(self) -> Precedents:
         return Precedents(self._history, self.values)
@@ -166,6 +181,12 @@ class Track:
 
     @cached_property
     def scale(self) -> Floats:
-        """The mean size of a step's change lately: the unit in which the models think."""
-        size = trailing_mean(np.abs(self.change), _SCALE_DAYS * self._history.per_day)
-        return first_known(lag(size), 0.0)
+        """The mean size of a step's change lately: the unit in which the models think.
+
+        No day counts for more than a few ordinary ones, so a meter that ran wild is soon itself again.
+        """
+        per_day = self._history.per_day
+        daily = trailing_mean(np.abs(self.change), per_day)
+        days = np.column_stack([lag(daily, 1 + ago * per_day) for ago in range(_SCALE_DAYS)])
+        ordinary = first_known(row_median(np.where(days > 0, days, np.nan)), 0.0)
+        return first_known(row_mean(np.minimum(days, _WILD_DAY * ordinary[:, None])), 0.0)

@@ -11,6 +11,8 @@ from torch.nn.utils.parametrizations import weight_norm
 
 from loadvane_models.forecast.options import NetworkSettings
 
+_SLOPE_UNIT = 0.1  # slopes are many, so each must learn slowly
+
 
 def _delayed(states: Tensor, steps: int) -> Tensor:
     return functional.pad(states, (0, 0, steps, 0))[:, : states.shape[1]] if steps else states
@@ -64,7 +66,7 @@ class _Lstm(nn.Module):
 
 
 class _Attention(nn.Module):
-    """Global attention scores a state `s` from the current `h` as hᵀ Wa s. Ordinary attention has no query."""
+    """Global attention scores a state `s` from the current `h` as hᵀ Wa s; ordinary has no query."""
 
     def __init__(self, settings: NetworkSettings) -> None:
         super().__init__()
@@ -98,20 +100,22 @@ class Network(nn.Module):
         self.encoder = _Tcn(settings) if settings.encoder == "tcn" else _Lstm(settings)
         self.attention = None if settings.attention == "none" else _Attention(settings)
         top = settings.filters + (settings.attention_units if self.attention else 0)
-        self.weigh = nn.Linear(top, loads * len(widths))
-        self.direct = nn.Parameter(torch.zeros(sum(widths), loads, 1))
+        self.slopes = nn.Linear(top, sum(widths) * loads)
+        nn.init.zeros_(self.slopes.weight)
+        nn.init.zeros_(self.slopes.bias)
         self.head = nn.Linear(top, loads)
+        self.channel_dropout = settings.channel_dropout
 
     def forward(self, channels: Tensor) -> Tensor:
         return self.explain(channels)[0]
 
     def explain(self, channels: Tensor) -> tuple[Tensor, Tensor]:
-        """The loads, and the weight (..., load, input) with which each input went straight into each."""
+        """The loads, and the weight (..., load, channel) with which each channel went straight into each."""
         channels = channels * (self.membership @ self.in_use)
-        top = self.encoder(self.embed(channels))
+        top = functional.dropout1d(channels.mT, self.channel_dropout, self.training).mT
+        top = self.encoder(self.embed(top))
         if self.attention:
             top = torch.cat([self.attention(top), top], dim=2)
-        shape = (-1, len(self.in_use))
-        weights = self.weigh(top).unflatten(2, shape).sigmoid() * self.in_use
-        effects = (channels @ (self.direct * self.membership[:, None]).flatten(1)).unflatten(2, shape)
-        return self.head(top) + (weights * effects).sum(dim=3), weights
+        # The state sets the slopes, so the last change can count at dawn and be noise at noon.
+        weights = _SLOPE_UNIT * self.slopes(top).unflatten(2, (-1, channels.shape[2]))
+        return self.head(top) + (weights * channels[:, :, None]).sum(dim=3), weights

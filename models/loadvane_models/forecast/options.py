@@ -1,12 +1,13 @@
 """What can be set about the forecasters, and the spans of history that they work on."""
 
 from datetime import timedelta
+from math import inf
 from typing import Literal
 
 from msgspec import Struct, structs
 
 LOOKBACK = timedelta(weeks=8)  # the most history that the forecast of one row reads
-TRAINING_WINDOW = timedelta(days=365)
+TRAINING_WINDOW = timedelta(days=730)
 MIN_TRAINING = timedelta(days=14)
 
 # What LOOKBACK leaves for the network at hourly steps, once the features have read their share.
@@ -18,6 +19,8 @@ Encoder = Literal["tcn", "lstm"]
 Attention = Literal["none", "ordinary", "global"]
 Clustering = Literal["kmeans", "kmedians", "hierarchical"]
 Regressor = Literal["lasso", "svr", "ann", "xgboost"]
+SvrKernel = Literal["linear", "poly", "rbf"]
+Activation = Literal["tanh", "relu", "sigmoid"]
 
 
 class NetworkSettings(Struct, frozen=True, kw_only=True):
@@ -30,6 +33,7 @@ class NetworkSettings(Struct, frozen=True, kw_only=True):
     kernel: int
     dilations: tuple[int, ...]
     dropout: float
+    channel_dropout: float = 0.0  # the share of input channels hidden from each training sequence
     attention_units: int = 15
     batch_norm: bool = False
     window: int  # the steps that attention, and an LSTM, look back over
@@ -51,9 +55,10 @@ _PRESETS = {
         kernel=2,
         dilations=(1, 3),
         dropout=0.0,
+        channel_dropout=0.15,
         window=12,
-        epochs=30,
-        learning_rate=0.006,
+        epochs=20,
+        learning_rate=0.01,
     ),
     "published": NetworkSettings(
         preset="published",
@@ -108,10 +113,22 @@ class EnsembleOptions(Struct, frozen=True, forbid_unknown_fields=True):
     clustering: Clustering = "kmeans"
     regressor: Regressor = "xgboost"
     clusters: int | None = None  # None: chosen by forecast error
+    lasso_alpha: float | None = None  # these override the preset's settings for their regressor
+    svr_kernel: SvrKernel | None = None
+    svr_c: float | None = None
+    svr_gamma: float | None = None
+    ann_units: int | None = None
+    ann_activation: Activation | None = None
+    xgboost_trees: int | None = None
+    xgboost_rate: float | None = None
+    xgboost_depth: int | None = None
 
     def __post_init__(self) -> None:
         if self.clusters is not None and not 1 <= self.clusters <= MAX_CLUSTERS:
             raise ValueError(f"clusters must be from 1 to {MAX_CLUSTERS}")
+        for name, value in structs.asdict(self).items():
+            if isinstance(value, int | float) and not 0 < value < inf:
+                raise ValueError(f"{name} must be above 0")
 
 
 class ForecastOptions(Struct, frozen=True, forbid_unknown_fields=True):

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from loadvane_models.forecast.history import History, Track, possible
+from loadvane_models.forecast.history import LARGEST_MOVE, History, Track, possible
 from loadvane_models.forecast.windows import Floats, first_known, hold, lag, ratio, row_mean, trailing_mean
 from loadvane_models.series.layout import Layout
 
@@ -46,7 +46,9 @@ def day_profile(track: Track) -> Floats:
 
 def day_spread(history: History, track: Track) -> Floats:
     """How far from its profile the load has been: half at this time of day, half at any time."""
-    miss = np.abs(track.values - day_profile(track))
+    miss = np.minimum(
+        np.abs(track.values - day_profile(track)), LARGEST_MOVE * history.per_hour * track.scale
+    )
     at_any_time = lag(trailing_mean(miss, _TRIAL_DAYS * history.per_day), history.per_day)
     at_this_time = row_mean(history.on_earlier_days(miss)[:, : 2 * _TRIAL_DAYS])
     return first_known((at_any_time + at_this_time) / 2, at_any_time, at_this_time)
@@ -73,7 +75,9 @@ def _expected_change(history: History, track: Track) -> Floats:
     recent = first_known(track.changes.recent, 0.0)
     back = first_known(lag(track.levels.recent - track.values), 0.0)
     guesses = np.column_stack([np.zeros(len(history)), usual / 2, usual, recent + back / 4])
-    span = _TRIAL_DAYS * history.per_day
-    errors = lag(np.column_stack([trailing_mean(np.abs(track.change - guess), span) for guess in guesses.T]))
+    limit = LARGEST_MOVE * track.scale[:, None]
+    guesses = np.clip(guesses, -limit, limit)
+    misses = np.minimum(np.abs(track.change[:, None] - guesses), limit)
+    errors = lag(np.column_stack([trailing_mean(miss, _TRIAL_DAYS * history.per_day) for miss in misses.T]))
     weights = first_known(ratio(errors.min(axis=1, keepdims=True), errors), 1.0) ** _SHARPNESS
     return row_mean(guesses, weights)

@@ -3,10 +3,24 @@
 import numpy as np
 import pandas as pd
 
+from loadvane_models.forecast.history import outsized
 from loadvane_models.forecast.lessons import Lessons
+from loadvane_models.forecast.options import EnsembleOptions
+from loadvane_models.selection.shortlist import shortlist
 
 _WEAK = 0.2
 _REDUNDANT = 0.85
+
+
+def ensemble_inputs(
+    lessons: Lessons, meter: str, options: EnsembleOptions
+) -> tuple[list[str], dict[str, str]]:
+    """Select among the site's other points."""
+    layout = lessons.features.layout
+    others = [column for column in (*layout.meters, *layout.inputs) if column != meter]
+    # The paper leaves out a total that is the sum of its sub-meters. The default has it in any case.
+    own = [meter] if options.preset == "published" and not layout.parts.get(meter) else []
+    return select_by_correlation(lessons, meter, own + shortlist(lessons, [meter], others))
 
 
 def select_by_correlation(
@@ -16,7 +30,7 @@ def select_by_correlation(
     parts = [lessons.features.reading(column) for column in candidates]
     owner = np.repeat(np.arange(len(parts)), [part.shape[1] for part in parts])
     table = np.column_stack([*parts, lessons.readings[meter]])[: lessons.trial]
-    r = pd.DataFrame(table).corr().abs().fillna(0).to_numpy()
+    r = pd.DataFrame(table).mask(np.apply_along_axis(outsized, 0, table)).corr().abs().fillna(0).to_numpy()
     # A direction has two columns, and counts by the stronger.
     strength = [r[-1, :-1][owner == position].max() for position in range(len(parts))]
     kept: list[int] = []

@@ -6,46 +6,39 @@ from typing import NamedTuple
 import numpy as np
 
 from loadvane_models.forecast.lessons import Lessons
-from loadvane_models.forecast.summary import Verdict
 from loadvane_models.metrics import mae
 from loadvane_models.training.site_model import Choices, Entry, Model
 
 
-class _Scores(NamedTuple):
+class Scores(NamedTuple):
     new: float | None = None
     old: float | None = None
     last_value: float | None = None
 
 
 def contest(
-    member: str,
-    meters: Sequence[str],
-    lessons: Lessons,
-    new: Entry[Model, Choices],
-    old: Entry[Model, Choices] | None,
-) -> tuple[Entry[Model, Choices], list[Verdict]]:
-    """The one to use from now on. A model of several meters is judged on all of them together."""
+    meters: Sequence[str], lessons: Lessons, new: Model, old: Entry[Model, Choices] | None
+) -> tuple[bool, str, dict[str, Scores]]:
+    """Whether the new model wins, why, and the errors. A joint model is judged on all of its meters."""
     features, start = lessons.features, lessons.trial
     if old:
         start = max(start, int(np.searchsorted(features.milliseconds, old.trained_until)))
-    scores = dict.fromkeys(meters, _Scores())
+    scores = dict.fromkeys(meters, Scores())
     if start < len(features):
-        new_forecasts = new.model.predict(features, start)
+        new_forecasts = new.predict(features, start)
         old_forecasts = old.model.predict(features, start) if old else {}
         for meter in meters:
             readings = lessons.readings[meter][start:]
             last = np.nan_to_num(features.track(meter).anchor[start:], nan=lessons.typical(meter))
             if not np.isnan(readings).all():
                 old_error = mae(readings, old_forecasts[meter]) if old else None
-                scores[meter] = _Scores(mae(readings, new_forecasts[meter]), old_error, mae(readings, last))
+                scores[meter] = Scores(mae(readings, new_forecasts[meter]), old_error, mae(readings, last))
 
     replaced, reason = _decide(list(scores.values())) if old else (True, "no earlier model of this kind")
-    winner = old if old and not replaced else new
-    span = (winner.trained_from, winner.trained_until, winner.rows)
-    return winner, [Verdict(member, meter, replaced, reason, *span, *scores[meter]) for meter in meters]
+    return replaced, reason, scores
 
 
-def _decide(scores: list[_Scores]) -> tuple[bool, str]:
+def _decide(scores: list[Scores]) -> tuple[bool, str]:
     pairs = [(new, old) for new, old, _ in scores if new is not None and old is not None]
     if not pairs:
         return False, "no recent steps to compare the two on"

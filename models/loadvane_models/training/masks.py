@@ -3,11 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from loadvane_models.forecast.history import History
+from loadvane_models.forecast.history import History, outsized
 from loadvane_models.forecast.windows import Flags, Floats
 
 _FROZEN_HOURS = 18  # longer than a night at base load
-_ABSURD_FACTOR = 10
 
 
 def learnable(history: History, meter: str, under_alarm: pd.DataFrame) -> Floats:
@@ -15,17 +14,10 @@ def learnable(history: History, meter: str, under_alarm: pd.DataFrame) -> Floats
     values = history.track(meter).values
     alarmed = under_alarm.reindex(index=history.times, columns=[meter], fill_value=False).to_numpy(bool)[:, 0]
     frozen = _frozen(values, _FROZEN_HOURS * history.per_hour)
-    return np.where(alarmed | frozen | _absurd(values), np.nan, values)
+    return np.where(alarmed | frozen | outsized(values), np.nan, values)
 
 
 def _frozen(values: Floats, steps: int) -> Flags:
     """Zero is exempt: that is a plant that is switched off."""
     run = np.cumsum(np.diff(values, prepend=np.nan) != 0)
     return np.asarray((np.bincount(run)[run] >= steps) & (values != 0))
-
-
-def _absurd(values: Floats) -> Flags:
-    """With hindsight, this also catches the runs of wild values that a forecast had to take at their word."""
-    size = np.abs(values)
-    in_use = size[size > 0]
-    return size > _ABSURD_FACTOR * (np.quantile(in_use, 0.98) if len(in_use) else np.inf)

@@ -38,7 +38,7 @@ class Entry(Struct, Generic[Model, Choices], frozen=True):
 
 class SiteModel(Struct, frozen=True):
     step: timedelta
-    network: Entry[GaTcn, NetworkSummary]
+    networks: list[Entry[GaTcn, NetworkSummary]]
     ensembles: dict[str, Entry[Ensemble, EnsembleSummary]]
     outlooks: dict[str, Entry[DayAhead, None]]
 
@@ -61,7 +61,8 @@ def predict(model: bytes, layout: Layout, steps: pd.DataFrame, start: int) -> di
     members: dict[str, dict[str, Floats]] = {GA_TCN: {}, CLUSTER_ENSEMBLE: {}}
     if site.step == layout.step and len(times):
         features, first = Features.before(layout, steps, start)
-        members[GA_TCN] = site.network.model.predict(features, first)
+        for network in site.networks:
+            members[GA_TCN] |= network.model.predict(features, first)
         for entry in site.ensembles.values():
             members[CLUSTER_ENSEMBLE] |= entry.model.predict(features, first)
     return {
