@@ -1,160 +1,83 @@
 """Judge each step of one meter, and say what is wrong with it."""
 
-from math import inf, isclose, isnan, nan
+from math import inf, isfinite, nan
 
-from msgspec import Struct
+from msgspec import Struct, field
 
-from loadvane_models.detect.conditions import Condition, Judgement, Kind, Observation, Policy
+from loadvane_models.detect.conditions import Condition, Judgement, Observation, Policy
+from loadvane_models.detect.limits import LimitCheck
+from loadvane_models.detect.load_watch import LoadWatch
+from loadvane_models.detect.meter_faults import MeterCheck
 from loadvane_models.series.calendar import Moment
 
-MS_PER_DAY = 86_400_000
-
-
-class Episode(Struct):
-    key: str
-    kind: Kind
-    onset: int
-    sign: int = 1
-    steps: int = 0
-    excess: float = 0.0
-    normal: float = 0.0
-    quiet_hours: float = 0.0
-    shift: dict[str, float] = {}
-    parts: dict[str, float] = {}
-
-    def report(self, value: float, normal: float, lasting: bool = False, limit: float = nan) -> Condition:
-        known = not isnan(value - normal) and not self.kind.is_meter_fault
-        if known:
-            self.steps += 1
-            self.excess += value - normal
-            self.normal += normal
-        steps = max(self.steps, 1)
-        parts = {
-            name: total / steps for name, total in self.parts.items() if total / (self.excess or inf) > 0.2
-        }
-        return Condition(
-            self.key, self.kind, self.onset, (value - normal if known else 0.0,), self.excess / steps,
-            self.normal / steps, value, limit, dict(sorted(parts.items(), key=lambda p: -abs(p[1]))), None, lasting,
-        )  # fmt: skip
+_FLAT_OUT_HOURS = 12  # plant that is running flat out is steady too, so under a deviation "stuck" waits
 
 
 class Comparator(Struct):
-    """One meter's memory of what is normal, and of what is wrong."""
+    """One meter's memory of what is normal and of what is wrong, in plain numbers.
 
-    profile: dict[str, float] = {}
-    hours: float = 0.0
-    size: float = 0.0
-    spread: float = 0.0
-    drift: float = 0.0
-    last: float = 0.0
-    repeated_hours: float = 0.0
-    episodes: dict[str, Episode] = {}
+    It screens out what the meter cannot have measured, holds the rest against the fixed limits, and
+    leaves it to a `LoadWatch` to say whether the building is behaving.
+    """
+
+    load: LoadWatch = field(default_factory=LoadWatch)
+    meter: MeterCheck = field(default_factory=MeterCheck)
+    parts: dict[str, MeterCheck] = {}
+    limits: list[LimitCheck] = field(default_factory=lambda: [LimitCheck(1), LimitCheck(-1)])
 
     @property
     def ready(self) -> bool:
-        return self.hours >= 7 * 24
+        """Whether deviations are being judged yet."""
+        return self.load.ready
 
     def judge(self, observation: Observation, policy: Policy) -> Judgement:
-        time, moment, value = observation.time, observation.moment, observation.value
-        cell, hours, episodes = f"{moment.working:d}/{moment.minute}", policy.step_minutes / 60, self.episodes
-        expected = self.profile.get(cell, nan) if self.ready else nan
-        floor = max(0.1 * self.size if policy.floor is None else policy.floor, 2 * self.spread)
-        limit = policy.high_limit if policy.high_limit is not None else policy.low_limit
-
-        def hold(name: str, kind: Kind, wrong: bool) -> None:
-            if wrong:
-                episodes.setdefault(name, Episode(f"{name}-{time}", kind, time))
-            else:
-                episodes.pop(name, None)
-
-        if not isnan(value):
-            same = value != 0 and isclose(value, self.last) and not policy.reports_on_change
-            self.repeated_hours, self.last = (
-                self.repeated_hours + hours if same else 0.0,
-                max(-1e99, min(value, 1e99)),
-            )
-            hold("stuck", Kind.STUCK, self.repeated_hours >= 4)
-            hold(
-                "absurd",
-                Kind.ABSURD,
-                abs(value) > (100 * self.size if self.hours > 24 and self.size else 1e12),
-            )
-            low = -inf if policy.low_limit is None else policy.low_limit
-            hold(
-                "limit",
-                Kind.LIMIT,
-                not low <= value <= (inf if policy.high_limit is None else policy.high_limit),
-            )
-        if isnan(value) or self.repeated_hours or "absurd" in episodes:
-            usable = nan
-        else:
-            usable, excess = value, value - self.profile.get(cell, value)
-            self.drift += (max(-3 * floor, min(excess, 3 * floor)) - self.drift) * hours / 8
-            sudden = abs(excess) > 4 * floor
-            if "open" not in episodes and self.ready and (sudden or abs(self.drift) > floor):
-                kind = Kind.SUDDEN if sudden else Kind.SUSTAINED
-                episodes["open"] = Episode(f"deviation-{time}", kind, time, 1 if excess > 0 else -1)
-            if deviation := episodes.get("open"):
-                deviation.shift[cell] = excess
-                deviation.quiet_hours = (
-                    deviation.quiet_hours + hours if excess * deviation.sign < floor / 2 else 0
-                )
-                for name, part in observation.parts.items():
-                    if not isnan(part) and f"{cell}/{name}" in self.profile:
-                        deviation.parts[name] = (
-                            deviation.parts.get(name, 0) + part - self.profile[f"{cell}/{name}"]
-                        )
-                if deviation.quiet_hours >= 16 or deviation.quiet_hours >= 3 * deviation.steps * hours > 0:
-                    del episodes["open"]
-                    self.drift = 0.0
-                elif time - deviation.onset >= policy.lasting_after_days * MS_PER_DAY:
-                    self._rebase()
-                    episodes["lasting"] = deviation
-            else:
-                self.hours += hours
-                rate = hours / min(self.hours, 500)
-                self.size += (abs(value) - self.size) * rate
-                self.spread += (min(abs(excess), floor) - self.spread) * rate
-                for name, reading in [
-                    (cell, value),
-                    *((f"{cell}/{n}", v) for n, v in observation.parts.items()),
-                ]:
-                    if abs(reading) < 1e12:
-                        self.profile[name] = 0.85 * self.profile.get(name, reading) + 0.15 * reading
-        conditions = [
-            episode.report(usable, expected - episode.shift.get(cell, 0), lasting=True)
-            if name == "lasting"
-            else episode.report(
-                usable if name == "open" else value, expected, limit=nan if limit is None else limit
-            )
-            for name, episode in episodes.items()
-        ]
-        return Judgement(expected, expected - floor, expected + floor, tuple(conditions))
+        """Take the next step. Every step must be given, in order, gaps included."""
+        time, was_stuck = observation.time, self.meter.stuck
+        patience = _FLAT_OUT_HOURS if self.load.deviation else 0
+        value = self.meter.screen(time, observation.value, policy, patience)
+        parts = self._screen_parts(observation, policy)
+        band = self.load.judge(observation, value, parts, policy, self.meter.may_be_stuck, was_stuck)
+        if self.meter.stuck and not was_stuck:
+            self.load.disown(self.meter.stuck, self.meter.repeats, policy)
+        conditions = [*self.meter.conditions(), *self.load.conditions()]
+        for limit in self.limits:
+            conditions += limit.judge(time, value, policy)
+        for check in self.parts.values():
+            conditions += check.conditions()
+        return Judgement(*(band or (nan, nan, nan)), tuple(conditions))
 
     def accept(self, key: str) -> None:
-        """Take the condition as the new normal."""
-        for name, episode in list(self.episodes.items()):
-            if episode.key == key:
-                self._rebase() if name == "open" else self.episodes.pop(name)
+        """Take the condition as the new normal, and end it. An unknown key is ignored."""
+        self.load.accept(key)
+        self._excuse(key)
 
     def dismiss(self, key: str) -> None:
-        """Take the condition as a false alarm."""
-        self.accept(key)
+        """Take the condition as a false alarm: end it, and learn its hours. An unknown key is ignored."""
+        self.load.dismiss(key)
+        self._excuse(key)
 
     def jump_limits(self, forecast: float, moment: Moment, policy: Policy) -> tuple[float, float] | None:
-        """The rates outside which a running step warns at once."""
-        if not self.ready or "open" in self.episodes or isnan(forecast):
+        """Outside these, the last minutes of a running step warn at once. None if nothing should."""
+        if not isfinite(forecast) or self.meter.stuck or self.meter.absurd:
             return None
-        margin = max(0.6 * self.size, 10 * self.spread)
-        return forecast - margin, forecast + margin
+        return self.load.jump_limits(forecast, moment, policy)
 
     def warn_early(self, time: int, value: float, forecast: float) -> Condition:
-        """Open a sudden deviation for the running step that starts at `time`."""
-        sign = 1 if value > forecast else -1
-        episode = self.episodes.setdefault("open", Episode(f"deviation-{time}", Kind.SUDDEN, time, sign))
-        return Condition(episode.key, Kind.SUDDEN, time, (), value - forecast, forecast, value)
+        """Open a sudden deviation for the running step that starts at `time`. `judge` continues or ends it."""
+        account = self.load.warn_early(time, 1 if value > forecast else -1)
+        return Condition(account.key, account.kind, account.onset, (), value - forecast, forecast, value)
 
-    def _rebase(self) -> None:
-        for cell, shift in self.episodes.pop("open").shift.items():
-            self.profile[cell] = self.profile.get(cell, 0) + shift
-        self.drift = 0.0
+    def _screen_parts(self, observation: Observation, policy: Policy) -> dict[str, float | None]:
+        self.parts = {name: self.parts.get(name) or MeterCheck(name) for name in observation.parts}
+        # When a whole device freezes, the meter's own alarm says it all.
+        patience = inf if self.meter.stuck or self.meter.may_be_stuck else 0
+        return {
+            name: self.parts[name].screen(observation.time, value, policy, patience)
+            for name, value in observation.parts.items()
+        }
+
+    def _excuse(self, key: str) -> None:
+        if self.meter.excuse(key):
+            self.load = LoadWatch()
+        for check in (*self.parts.values(), *self.limits):
+            check.excuse(key)

@@ -1,0 +1,69 @@
+"""The running totals of one condition, from which it is reported."""
+
+from math import nan
+
+from msgspec import Struct
+
+from loadvane_models.detect.conditions import Condition, Kind
+from loadvane_models.detect.parts import shares_of
+
+
+class Account(Struct):
+    key: str
+    kind: Kind
+    raised: int
+    onset: int
+    steps: int = 0  # with a known excess
+    excess: float = 0.0
+    normal: float = 0.0
+    reading: float | None = None
+    weather: float | None = None  # the part of `excess` that the weather could account for
+    parts: dict[str, float] = {}
+    unreported: list[float] = []
+
+    @classmethod
+    def open(cls, kind: Kind, raised: int, onset: int, part: str | None = None) -> "Account":
+        return cls(f"{kind}-{raised}" if part is None else f"{kind}-{raised}-{part}", kind, raised, onset)
+
+    def add(self, reading: float, normal: float) -> None:
+        self.steps += 1
+        self.excess += reading - normal
+        self.normal += normal
+        self.reading = reading
+        self.unreported.append(reading - normal)
+
+    def add_lasting(self, reading: float, normal: float) -> None:
+        """Add a step to a lasting change, whose sub-meters and weather keep the shares they had."""
+        before = self.excess
+        self.add(reading, normal)
+        growth = self.excess / before if before else 1.0
+        self.parts = {name: growth * excess for name, excess in self.parts.items()}
+        self.weather = self.weather and abs(growth) * self.weather
+
+    def add_gap(self) -> None:
+        self.unreported.append(0.0)
+
+    def add_parts(self, excesses: dict[str, float]) -> None:
+        for name, excess in excesses.items():
+            self.parts[name] = self.parts.get(name, 0.0) + excess
+
+    def report(self, *, lasting: bool = False, limit: float = nan, part: str | None = None) -> Condition:
+        new_excess, self.unreported = tuple(self.unreported), []
+        excess = self.excess / max(self.steps, 1)
+        weather_share = None
+        if self.weather is not None:
+            weather_share = min(1.0, self.weather / abs(self.excess)) if self.excess else 0.0
+        return Condition(
+            key=self.key,
+            kind=self.kind,
+            onset=self.onset,
+            new_excess=new_excess,
+            excess=excess,
+            normal=self.normal / self.steps if self.steps else nan,
+            reading=nan if self.reading is None else self.reading,
+            limit=limit,
+            parts={name: share * excess for name, share in shares_of(self.excess, self.parts).items()},
+            weather_share=weather_share,
+            lasting=lasting,
+            part=part,
+        )

@@ -1,0 +1,132 @@
+"""An open deviation: whether it goes on, what kind it is, and what shape it has."""
+
+from math import sqrt
+
+from msgspec import Struct, field
+
+from loadvane_models.detect.account import Account
+from loadvane_models.detect.conditions import Kind, Policy
+from loadvane_models.detect.expectation import Expectation, Normal
+from loadvane_models.detect.step import Day, Step
+
+_HOLD_SIZE, _HOLD_SPREADS = 0.064, 0.95
+_HOLD_GROWTH = 0.15  # a day: an expectation that stands still goes stale
+_HOLD_LOW = 1.5
+_HOLD_MOST = 0.6  # of the deviation's own size
+_OFF_HOURS_LEAST, _OFF_HOURS_MOST, _OFF_PER_HOUR = 1.3, 8.0, 0.3
+_RECURRING_OFF_HOURS = 24
+_RELAPSE = 0.7  # hours of quiet that one hour of excess undoes
+_BUSIER, _QUIETER = 0.13, 0.6
+_SUDDEN_HOURS = 6
+_SHAPE_RATE = 0.35
+
+
+def hold_level(normal: Normal, size: float, policy: Policy) -> float:
+    """The excess above which a step counts as part of a deviation."""
+    floor = _HOLD_SIZE * size if policy.floor is None else min(_HOLD_SIZE * size, policy.floor / 2)
+    return max(floor, _HOLD_SPREADS * normal.spread)
+
+
+class Loads(Struct):
+    """The mean and spread of the expected load at which the excess came, weighted by that excess."""
+
+    weight: float = 0.0
+    total: float = 0.0
+    squares: float = 0.0
+
+    def add(self, expected: float, excess: float) -> None:
+        self.weight += excess
+        self.total += excess * expected
+        self.squares += excess * expected**2
+
+    def likeness(self, expected: float, excess: float) -> float:
+        """How much a normal step at this load says. A normal day does not show that the nights are mended."""
+        if not self.weight:
+            return 1.0
+        mean = self.total / self.weight
+        reach = 1.1 * sqrt(max(0.0, self.squares / self.weight - mean**2)) + 0.3 * excess
+        return _BUSIER if expected > mean + reach else _QUIETER if expected < mean - reach else 1.0
+
+
+class Deviation(Struct):
+    account: Account
+    sign: int
+    recurring: bool = False  # it came back soon after clearing, so it is given longer to come back again
+    confirmed: bool = True  # False from an early warning until its step is judged
+    steps: int = 0  # since the onset, gaps included
+    open_hours: float = 0.0
+    active_hours: float = 0.0
+    active_excess: float = 0.0  # the mean over the active hours, without sign
+    quiet_hours: float = 0.0  # weighted by how much each says
+    quiet_steps: int = 0
+    loads: Loads = field(default_factory=Loads)
+    shape: dict[int, float] = {}  # the recent excess, by slot
+
+    def record(self, step: Step, expectation: Expectation) -> None:
+        """Add a step to the totals."""
+        self.steps += 1
+        if step.value is None or step.expected is None:
+            self.account.add_gap()
+            return
+        effect = expectation.effect(step)
+        self.account.add(step.value, step.expected)
+        self.account.add_parts(expectation.parts.excesses(step, effect))
+        if step.temperatures is not None:
+            self.account.weather = (self.account.weather or 0.0) + expectation.weather_doubt(step, effect)
+        known = self.shape.get(step.slot, step.excess)
+        self.shape[step.slot] = known + _SHAPE_RATE * (step.excess - known)
+
+    def note_excess(self, expected: float, excess: float, hours: float) -> None:
+        self.active_hours += hours
+        self.active_excess += (excess - self.active_excess) * hours / self.active_hours
+        self.loads.add(expected, excess)
+        self.quiet_steps = 0
+
+    def goes_on(self, value: float, normal: Normal, expectation: Expectation, policy: Policy) -> bool:
+        hours, excess = policy.step_minutes / 60, self.sign * normal.beyond(value)
+        self.open_hours += hours
+        hold = hold_level(normal, expectation.size.value, policy) * (1.0 if self.sign > 0 else _HOLD_LOW)
+        stale = _HOLD_SPREADS * normal.spread * (1 + _HOLD_GROWTH * self.open_hours / 24)
+        hold = max(hold, min(stale, _HOLD_MOST * self.active_excess))
+        telling = hours * expectation.steadiness(normal)
+        if excess > hold:
+            self.note_excess(normal.expected, excess, hours)
+            self.quiet_hours = max(0.0, self.quiet_hours - _RELAPSE * telling)
+            self.confirmed = True
+            return True
+        self.quiet_steps += 1
+        self.quiet_hours += telling * self.loads.likeness(normal.expected, self.active_excess)
+        if self.recurring and self.quiet_steps * hours < _RECURRING_OFF_HOURS:
+            return self.confirmed
+        needed = min(_OFF_HOURS_MOST, _OFF_HOURS_LEAST + _OFF_PER_HOUR * self.active_hours)
+        return self.confirmed and self.quiet_hours < needed
+
+    def revise_kind(self, step: Step, levels: dict[int, float]) -> None:
+        """A kind only ever becomes more specific, so that the wording does not flap."""
+        account = self.account
+        if account.kind is Kind.SUDDEN and self.active_hours > _SUDDEN_HOURS:
+            account.kind = Kind.SUSTAINED
+        general = account.kind in (Kind.SUDDEN, Kind.SUSTAINED)
+        if general and self.sign > 0 and not self.quiet_steps and self._is_lost_setback(step, levels):
+            account.kind = Kind.SETBACK
+
+    def shifts(self, levels: dict[int, float]) -> dict[int, float]:
+        """The excess for every slot. One not yet seen takes that of the seen slot nearest in load."""
+        seen = [slot for slot in self.shape if slot in levels]
+        if not seen:
+            return {}
+        return {
+            slot: self.shape[slot if slot in self.shape else min(seen, key=lambda s: abs(levels[s] - level))]
+            for slot, level in levels.items()
+        }
+
+    def _is_lost_setback(self, step: Step, levels: dict[int, float]) -> bool:
+        low, high = min(levels.values()), max(levels.values())
+        if step.day > Day.REST:
+            operation = levels.get(step.minute, low) - levels.get(step.slot, low)
+            return operation > (high - low) / 2 and step.excess < 1.5 * operation
+        quiet = [self.shape[slot] for slot in self.shape if levels.get(slot, high) < low + (high - low) / 4]
+        busy = [self.shape[slot] for slot in self.shape if levels.get(slot, low) > high - (high - low) / 4]
+        if min(len(quiet), len(busy)) < len(levels) / 12 or high - low < 0.15 * abs(high):
+            return False
+        return sum(busy) / len(busy) < sum(quiet) / len(quiet) / 3

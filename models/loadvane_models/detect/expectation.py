@@ -1,0 +1,177 @@
+"""What a meter should read, in a way that does not follow its recent readings.
+
+A step is learned only some days after it was judged. By then an alarm has had time to mark it as not to
+be trusted, so neither a fault nor its slow beginning becomes normal.
+"""
+
+from collections.abc import Iterable
+from math import sqrt
+from typing import NamedTuple
+
+from msgspec import Struct, field
+
+from loadvane_models.detect.last_year import LastYear
+from loadvane_models.detect.parts import Parts
+from loadvane_models.detect.profile import Profile
+from loadvane_models.detect.spread import Size, Spread
+from loadvane_models.detect.step import Day, Step
+from loadvane_models.detect.weather import Weather
+from loadvane_models.series.calendar import Moment
+
+DELAY_HOURS = 5 * 24
+_LEARNING_HOURS = 4 * 24
+_BELIEVED_SPREADS = 2.0
+_WEATHER_DOUBT = 0.4  # of the weather's effect
+_PER_UNHEARD_DEGREE = 0.06  # of the size
+_HOLIDAY_OPERATION = 0.6  # of the way from a day off to a working day
+_HOLIDAY_SAVING = 0.5  # of the load of a day off
+_SHORTFALL = 2.0
+_SETTLING_DAYS = 14
+_NEW_PERIOD_HOURS = 7 * 24
+_STALE_DAYS = 28
+_MOST_PERIODS = 6
+
+
+class Normal(NamedTuple):
+    """The expected load, and the range that is explained without any appeal to noise."""
+
+    expected: float
+    low: float
+    high: float
+    spread: float
+
+    def beyond(self, value: float) -> float:
+        """The excess that is left unexplained. An explanation that falls far short explains nothing."""
+        if value > self.high:
+            return min(value - self.expected, _SHORTFALL * (value - self.high))
+        return max(value - self.expected, _SHORTFALL * (value - self.low)) if value < self.low else 0.0
+
+
+class Expectation(Struct):
+    profile: Profile = field(default_factory=Profile)
+    period: str = ""
+    other_periods: dict[str, tuple[int, Profile]] = {}  # with the day on which each was left
+    alternative: Profile | None = None  # habits that pass as well, for a while after a change
+    alternative_until: int = 0
+    weather: Weather = field(default_factory=Weather)
+    usual_effect: float = 0.0
+    last_year: LastYear = field(default_factory=LastYear)
+    parts: Parts = field(default_factory=Parts)
+    size: Size = field(default_factory=Size)
+    spread: Spread = field(default_factory=lambda: Spread(rate=0.1))
+    precision: float = 0.0  # the mean of 1 / spread²
+    pending: list[Step] = []  # the latest steps, gaps included
+    today: int = 0
+    learning_hours: float = _LEARNING_HOURS  # still to go before deviations are judged
+    settled_hours: float = 0.0
+
+    def begin(self, moment: Moment, temperature: float, hours: float) -> Step:
+        """Learn the steps that have waited long enough, and add a record for the new one."""
+        if moment.day != self.today:
+            self.today = moment.day
+            self.last_year.turn_to(moment.day, self.size.value, self.spread.pooled)
+            if moment.day > self.alternative_until:
+                self.alternative = None
+        if moment.period != self.period and not moment.closed:
+            self._enter(moment.period, hours)
+        # A young profile needs every step soon, so the delay grows with its age.
+        self._learn_all_but(round(min(DELAY_HOURS, self.settled_hours / 2) / hours), hours)
+        step = Step.at(moment)
+        step.temperatures = self.weather.observe(temperature, hours)
+        self.pending.append(step)
+        return step
+
+    def normal(self, step: Step, shifts: Iterable[float] = ()) -> Normal | None:
+        """None if no such step has been seen. The expected load moved by any of `shifts` is normal too."""
+        level = self.profile.level(step)
+        if level is None:
+            return None
+        size, effect = self.size.value, self.effect(step)
+        low = high = expected = level + effect
+        if self.alternative and (other := self.alternative.expect(step, self.weather)) is not None:
+            low, high = min(low, other), max(high, other)
+        for shift in shifts:
+            low, high = min(low, expected + shift), max(high, expected + shift)
+        if step.day > Day.REST:
+            high += _HOLIDAY_OPERATION * max(0.0, self.profile.levels.get(step.minute, level) - level)
+            low -= abs(low) * (1.0 if step.day is Day.CLOSED else _HOLIDAY_SAVING)
+        doubt, (fall, rise) = self.weather_doubt(step, effect), self.last_year.allowance(step)
+        # No weather lowers a load by being unheard of.
+        low += fall - self._doubt_of(step, effect)
+        return Normal(expected, low, high + rise + doubt, self.spread.at(step, size))
+
+    def weather_doubt(self, step: Step, effect: float) -> float:
+        """How much more than its expected effect the weather could account for."""
+        unheard_of = self.weather.unheard_of(step.temperatures) if step.temperatures else 0.0
+        return self._doubt_of(step, effect) + _PER_UNHEARD_DEGREE * self.size.value * unheard_of
+
+    def steadiness(self, normal: Normal) -> float:
+        """How telling this hour is, where 1 is an ordinary hour."""
+        return min(2.0, max(0.2, sqrt(1 / normal.spread**2 / self.precision))) if self.precision else 1.0
+
+    def effect(self, step: Step) -> float:
+        return self.weather.effect(step, self.profile.climate.get(step.hour))
+
+    def note_healthy(self, step: Step, value: float, hours: float) -> None:
+        """Take in the size and the noise of a step that is under no alarm."""
+        self.size.learn(value, hours)
+        if self.learning_hours > 0:
+            self.learning_hours -= hours
+        else:
+            self.settled_hours += hours
+        if step.expected is not None and step.day <= Day.REST:
+            self.spread.learn(step, step.excess, self.size.value, hours)
+            precision = 1 / self.spread.at(step, self.size.value) ** 2
+            self.precision += (precision - self.precision) * hours / min(self.settled_hours + hours, 7 * 24)
+
+    def trust(self, steps: int, trusted: bool) -> None:
+        """Say whether the latest steps may be learned."""
+        for step in self.pending[max(0, len(self.pending) - steps) :]:
+            step.trusted = trusted
+
+    def move_to(self, profile: Profile) -> None:
+        """Change habits at once. The steps that were waiting belong to the old ones."""
+        self.profile = profile
+        self.trust(len(self.pending), False)
+
+    def tolerate(self, profile: Profile, days: float = _SETTLING_DAYS) -> None:
+        self.alternative, self.alternative_until = profile, self.today + round(days)
+
+    def relearn(self, hours: float = _LEARNING_HOURS) -> None:
+        """Judge no deviation for a while, and learn the profile and its noise afresh."""
+        self.profile.unsettle(0)
+        self.spread = Spread(self.spread.rate)
+        self.learning_hours, self.settled_hours = hours, 0.0
+
+    def _doubt_of(self, step: Step, effect: float) -> float:
+        return 2 * self.usual_effect if step.temperatures is None else _WEATHER_DOUBT * abs(effect)
+
+    def _enter(self, period: str, hours: float) -> None:
+        self._learn_all_but(0, hours)
+        leaving = self.profile
+        self.other_periods[self.period] = (self.today, leaving)
+        self.period = period
+        if period in self.other_periods:
+            left, self.profile = self.other_periods.pop(period)
+            if self.today - left > _STALE_DAYS:
+                self.profile.unsettle(2)
+                self.tolerate(leaving.shifted({}))
+        else:
+            self.profile = leaving.shifted({})
+            self.profile.unsettle(0)
+            self.learning_hours = _NEW_PERIOD_HOURS if leaving.levels else _LEARNING_HOURS
+            self.settled_hours = 0.0
+        if len(self.other_periods) >= _MOST_PERIODS:
+            del self.other_periods[min(self.other_periods, key=lambda name: self.other_periods[name][0])]
+
+    def _learn_all_but(self, keep: int, hours: float) -> None:
+        while len(self.pending) > keep:
+            step = self.pending.pop(0)
+            # Holidays and closures are judged as days off, but are too unlike each other to teach anything.
+            if step.trusted and step.value is not None and step.day <= Day.REST:
+                effect, size = self.effect(step), self.size.value
+                limit = _BELIEVED_SPREADS * self.spread.at(step, size) + 0.02 * size
+                self.profile.learn(step, step.value, self.weather, limit, hours)
+                self.parts.learn(step, effect, self.profile.visits[step.slot], hours)
+                if step.temperatures is not None:
+                    self.usual_effect += (abs(effect) - self.usual_effect) * hours / (14 * 24)
