@@ -7,8 +7,10 @@ from typing import Any, NamedTuple
 
 from loadvane.clock import HOUR
 from loadvane.config.loading import parse_settings
+from loadvane.config.notify import Notify
 from loadvane.config.point import PointKind
 from loadvane.config.settings import Settings
+from loadvane.config.site import Site
 from loadvane.files.adjusting import listed
 from loadvane.files.channel import Channel
 from loadvane.files.describing import describe
@@ -50,12 +52,20 @@ def from_settings(
     state_dir: Path,
     progress: Progress,
 ) -> Setup:
-    """Nothing in a backtest connects to anything: it starts no intake, forwarder, fetcher or sender."""
     channels, last_row, understood = read_for_points(path, options, settings, site, progress)
-    sites = {name: settings.sites[name] for name, _ in channels}
-    isolated = Settings.model_fields["notify"].get_default(call_default_factory=True)
-    changes = {"state_dir": state_dir, "sites": sites, "influxdb": None, "notify": isolated}
+    sites = {name: _from_files_only(settings.sites[name]) for name, _ in channels}
+    changes = {"state_dir": state_dir, "sites": sites, "influxdb": None, "notify": Notify()}
     return Setup(settings.model_copy(update=changes), channels, last_row, understood)
+
+
+def _from_files_only(site: Site) -> Site:
+    """A point without a topic is silent when its file has a gap, and not by the clock."""
+    points = {
+        name: point.model_copy(update={"topic": None})
+        for name, point in (site.named_points | site.points).items()
+    }
+    fields = {name: getattr(site, name) for name in Site.model_fields}
+    return Site.model_construct(**fields | {"points": points, "weather": None})
 
 
 def from_file(

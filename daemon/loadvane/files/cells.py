@@ -162,8 +162,8 @@ def _workbook(path: Path, options: ReadOptions) -> Iterator[Batch]:
             _check_extent(archive)
     if size > MAX_WORKBOOK_BYTES:
         raise FileError(f"unzipped, it is over {MAX_WORKBOOK_BYTES:,} bytes, the limit. Save it as CSV.")
-    with CalamineWorkbook.from_path(path, load_merged_cells=False) as workbook:
-        sheet = workbook.get_sheet_by_name(_sheet_name(workbook, options.sheet))
+    with CalamineWorkbook.from_path(path) as workbook:
+        sheet = workbook.get_sheet_by_name(_sheet_name(workbook, options.sheet), load_merged_cells=False)
         rows = ([_cell_text(cell) for cell in row] for row in (sheet.iter_rows() if sheet.height else ()))
         line, size = 1, HEAD_ROWS
         while some := list(islice(rows, size)):
@@ -188,7 +188,7 @@ def _sheet_name(workbook: CalamineWorkbook, wanted: str | None) -> str:
     names = workbook.sheet_names
     if wanted is None and len(names) > 1:
         # A sheet of notes, or one that was left empty, is no rival to the one with the readings.
-        heights = {name: workbook.get_sheet_by_name(name).height for name in names}
+        heights = {name: workbook.get_sheet_by_name(name, load_merged_cells=False).height for name in names}
         names = [name for name in names if heights[name] >= min(max(heights.values()), 24)]
     if wanted is None and len(names) == 1:
         return names[0]

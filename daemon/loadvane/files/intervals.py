@@ -35,7 +35,9 @@ def spans(times: Ints) -> Ints | None:
     long_runs = run_starts[np.diff(run_starts, append=len(gaps)) >= _RUN]
     lengths = np.repeat(np.r_[interval, gaps[long_runs]], np.diff(np.r_[0, long_runs, len(times)]))
     # A row that is a little late, or a day of 25 hours, leaves no gap.
-    np.copyto(lengths[:-1], gaps, where=gaps <= lengths[:-1] * 21 // 20)
+    uneven = np.flatnonzero(gaps != lengths[:-1])
+    close = uneven[gaps[uneven] <= lengths[uneven] * 1.05]
+    lengths[close] = gaps[close]
     return lengths
 
 

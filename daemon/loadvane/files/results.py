@@ -89,10 +89,14 @@ def write_forecasts(
 
 
 def write_alarms(db: Database, settings: Settings, site_names: Sequence[str], path: Path, start: int) -> None:
-    with _table(path, alarm_record(_ANY_ALARM)) as table:
-        for alarm in find_alarms(db, sites=site_names, since=start):
-            record = alarm_record(alarm) | {"parts": "; ".join(alarm.figures.parts)}
-            table.writerow(_as_text(cell) if isinstance(cell, str) else cell for cell in record.values())
+    alarms = find_alarms(db, sites=site_names, since=start)
+    records = (alarm_record(alarm) | {"parts": "; ".join(alarm.figures.parts)} for alarm in alarms)
+    write_table(path, alarm_record(_ANY_ALARM), (record.values() for record in records))
+
+
+def write_table(path: Path, headings: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
+    with _table(path, map(_as_text, headings)) as table:
+        table.writerows([_as_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
 
 
 @contextmanager

@@ -11,8 +11,7 @@ SKIPPED = np.iinfo(np.int64).min  # a time that the clocks jumped over
 
 def to_utc(wall: Ints, timezone: str, *, stamps_end: bool = False) -> Ints:
     """`wall` is one series' times in the file's own order, which alone tells the repeated hours apart."""
-    rises = np.diff(wall)
-    direction = -1 if (rises < 0).sum() > (rises > 0).sum() else 1
+    direction = -1 if (wall[1:] < wall[:-1]).sum() > (wall[1:] > wall[:-1]).sum() else 1
     wall = wall[::direction]
     times = _localise(wall, timezone)
     if stamps_end and len(wall) > 1:
@@ -36,7 +35,7 @@ def _localise(wall: Ints, timezone: str) -> Ints:
     )
     repeated = np.flatnonzero(one != other)
     changes = pd.Series(repeated).groupby(_nights(wall[repeated]))
-    times: Ints = one.copy()
+    times: Ints = one
     for rows in (group.to_numpy() for _, group in changes):
         first, second = np.minimum(one[rows], other[rows]), np.maximum(one[rows], other[rows])
         times[rows] = np.where(_second_time_round(wall[rows]), second, first)

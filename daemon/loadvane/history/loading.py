@@ -57,6 +57,7 @@ def store_history(
         if (site, name) in live and not any_scale:
             check_scale(db, live[site, name], point, name, readings)
         extents[site, name] = int(readings.times[0]), _end(readings, channel, last_row), len(readings.times)
+    readings = None  # free them before they are made again
     with transaction(db):
         planned = [
             Stored(site, name, point_id(db, site, name), start, settings.sites[site].grid.ceil(end), count)
