@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 
 from loadvane.config.alarm_checks import check_route, check_tariffs
 from loadvane.config.alarms import DAYS, Tariff
+from loadvane.config.home_assistant import HomeAssistant
 from loadvane.config.http import Http
 from loadvane.config.influx import Influx
 from loadvane.config.mqtt import Mqtt
@@ -27,6 +28,7 @@ class Settings(Section):
     state_dir: FilePath = Field(Path("/var/lib/loadvane"), description="Holds the database and the models.")
     mqtt: Mqtt = Field(default_factory=Mqtt)
     influxdb: Influx | None = None
+    home_assistant: HomeAssistant | None = None
     http: Http = Field(default_factory=Http)
     log: Log = Field(default_factory=Log)
     notify: Notify = Field(default_factory=Notify)

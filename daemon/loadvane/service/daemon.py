@@ -12,6 +12,7 @@ from loadvane.config.settings import Settings
 from loadvane.errors import LoadvaneError
 from loadvane.health import Part
 from loadvane.ingest.intake import Intake
+from loadvane.notify.home_assistant import Announcer
 from loadvane.notify.senders import build_senders
 from loadvane.pipeline.live import Pipeline
 from loadvane.pipeline.lock import exclusive
@@ -76,6 +77,8 @@ def _build_parts(settings: Settings) -> list[Part]:
     pipeline = Pipeline(settings, publisher.retain, lambda: intake.subscribed_since)
     intake: Intake = Intake(settings, pipeline.on_readings)
     parts: list[Part] = [intake, pipeline, Timetable(settings, pipeline), *senders]
+    if settings.home_assistant:
+        parts.append(Announcer(settings, settings.home_assistant))
     # These two are imported only if they are used, to keep the resident process small.
     if settings.influxdb:
         from loadvane.influx.forwarder import Forwarder

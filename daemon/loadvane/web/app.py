@@ -10,6 +10,7 @@ from loadvane.config.settings import Settings
 from loadvane.health import Part
 from loadvane.web.alarms import alarm_routes
 from loadvane.web.guard import check_request
+from loadvane.web.metrics import metrics_routes
 
 
 def build_app(
@@ -21,6 +22,7 @@ def build_app(
     # The interactive documentation pages would load their scripts from the internet.
     app = FastAPI(title="loadvane", docs_url=None, redoc_url=None, openapi_url="/api/v1/openapi.json")
     app.include_router(alarm_routes(settings, submit))
+    app.include_router(metrics_routes(settings, parts))
 
     @app.middleware("http")
     async def guard(request: Request, call_next: Callable[[Request], Awaitable[Response]]) -> Response:
