@@ -1,6 +1,6 @@
 """Hand a site's steps to the workers, and stand in for them when they fail."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Mapping, Sequence
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
@@ -11,7 +11,7 @@ from loadvane import clock
 from loadvane.clock import DAY, millis
 from loadvane.pipeline.advance import Members
 from loadvane.pipeline.roster import Roster
-from loadvane.pipeline.state import SiteState, Training
+from loadvane.pipeline.state import SiteState, Span, Training
 from loadvane.store.database import Database, transaction
 from loadvane.store.forecasts import Outlook
 from loadvane.store.problems import Problem, report_problems
@@ -30,6 +30,16 @@ Task = Generator[Future[Any] | None, None, Result]
 TrainingJob = Future[tuple[bytes | None, ModelSummary]]
 
 log = structlog.get_logger()
+
+
+def under_alarm(steps: pd.DataFrame, masks: Mapping[str, Sequence[Span]]) -> pd.DataFrame:
+    """For each meter in `masks`, which of the steps no model may learn from."""
+    masked = pd.DataFrame(False, steps.index, list(masks))
+    times = pd.DatetimeIndex(steps.index).as_unit("ms").astype("int64")
+    for key, spans in masks.items():
+        for onset, end in spans:
+            masked[key] |= (times >= onset) & (times < end)
+    return masked
 
 
 class Forecasting:
@@ -86,11 +96,7 @@ class Forecasting:
     ) -> TrainingJob:
         start = max(first_step, training.due - millis(TRAINING_WINDOW))
         steps = self.steps(roster, start, training.due)
-        masked = pd.DataFrame(False, steps.index, list(roster.layout.meters))
-        times = pd.DatetimeIndex(steps.index).as_unit("ms").astype("int64")
-        for key in roster.layout.meters:
-            for onset, end in training.masks.get(key, ()):
-                masked[key] |= (times >= onset) & (times < end)
+        masked = under_alarm(steps, {key: training.masks.get(key, ()) for key in roster.layout.meters})
         # Seeded by time alone: a backtest of the same readings under another name must train the same model.
         seed = training.due // clock.MINUTE
         previous = model if training.warm else None
@@ -98,7 +104,7 @@ class Forecasting:
         return self._workers.training.submit(
             jobs.train,
             roster.layout,
-            roster.site.models.options,
+            roster.options,
             steps,
             masked,
             seed,

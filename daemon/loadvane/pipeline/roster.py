@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from loadvane.alarms.watched import Watched, watched, watched_site
 from loadvane.config.point import Point, PointKind
@@ -14,7 +15,9 @@ from loadvane.config.weather import WEATHER_TEMPERATURE
 from loadvane.pipeline.state import SITE_KEY
 from loadvane.store.database import Database
 from loadvane.store.points import point_id, points_of
+from loadvane.store.tunings import tunings_of
 from loadvane.units import Quantity, find_unit
+from loadvane_models.forecast.options import ForecastOptions
 from loadvane_models.series.layout import Layout
 
 _OUTDOORS = re.compile(
@@ -29,13 +32,16 @@ class Roster:
     settings: Settings
     name: str
     names: Mapping[str, str]  # of the points that the settings have, in the order of their names
+    tuned: Mapping[str, dict[str, Any]]  # what `loadvane tune` found, by member
 
     @classmethod
     def load(cls, db: Database, settings: Settings, name: str) -> "Roster":
         site = settings.sites[name]
         for unheard in site.named_points.keys() - {point.name for point in points_of(db, name)}:
             point_id(db, name, unheard)
-        return cls(settings, name, {str(p.id): p.name for p in points_of(db, name) if site.point(p.name)})
+        names = {str(p.id): p.name for p in points_of(db, name) if site.point(p.name)}
+        tuned = {member: tuning.choice for member, tuning in tunings_of(db, name).items()}
+        return cls(settings, name, names, tuned)
 
     @property
     def site(self) -> Site:
@@ -69,9 +75,13 @@ class Roster:
         }
 
     @cached_property
+    def options(self) -> ForecastOptions:
+        return self.site.models.options_with(self.tuned)
+
+    @cached_property
     def recipe(self) -> str:
         """Changes when a model trained before would no longer be the right one."""
-        layout, options = self.layout, self.site.models.options
+        layout, options = self.layout, self.options
         made_of = (sorted(layout.meters), sorted(layout.inputs), layout.calendar, options)
         return hashlib.sha256(repr(made_of).encode()).hexdigest()[:16]
 

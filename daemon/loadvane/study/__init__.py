@@ -1,0 +1,1 @@
+"""Repeat the published studies on a file, and tune a site."""
