@@ -95,7 +95,8 @@ def backfill(
         known_kinds,
         None if stamps is None else stamps == "end",
     )
-    login = {"username": username, "password_file": password_file, "token_file": token_file}
+    secrets = {"password": password_file, "token": token_file}
+    login = {"username": username} | {key: path and {"file": path} for key, path in secrets.items()}
     server = _server(settings, login, url=url, database=database, ca_file=ca_file)
 
     with progress_bars() as progress:
@@ -163,7 +164,7 @@ def _server(settings: "Settings", login: dict[str, Any], **place: object) -> "In
     # The settings' login goes to the settings' server, and to no other.
     table = dict(settings.influxdb) if settings.influxdb and not place["url"] else {}
     if any(login.values()):
-        table |= {"password": None, "token": None} | login
+        table |= login
     try:
         return Influx.model_validate(table | {key: value for key, value in place.items() if value})
     except ValidationError as error:

@@ -14,7 +14,7 @@ from loadvane.errors import SettingsError
 
 MAX_BYTES = 16_000_000
 # A wrong value is quoted back to the user, unless it may be or hold a secret.
-_SECRET_WORDS = ("pass", "token", "key", "secret", "url", "header", "notify")
+_SECRET_WORDS = ("pass", "token", "key", "secret", "url", "proxy", "header", "notify")
 
 
 def load_settings(path: Path) -> Settings:

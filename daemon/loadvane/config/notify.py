@@ -3,10 +3,12 @@
 from datetime import timedelta
 from typing import Literal, Self
 
-from pydantic import Field, SecretStr, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from loadvane.config.alarms import Day, Hours, Severity
-from loadvane.config.section import Duration, FilePath, Section
+from loadvane.config.outbound import Outbound
+from loadvane.config.secrets import Secret
+from loadvane.config.section import Duration, Section
 from loadvane_models.detect.conditions import Kind
 
 # Alertmanager decides these for itself.
@@ -22,14 +24,12 @@ _TIMING = {
 }
 
 
-class Route(Section):
+class Route(Outbound):
     via: Literal["apprise", "webhook", "alertmanager"] = Field(
         description="apprise, webhook or alertmanager."
     )
-    url: SecretStr | None = Field(None, description="Where to send. It is treated as a secret.")
-    url_file: FilePath | None = Field(None, description="A file that holds the URL.")
-    token: SecretStr | None = Field(None, description="A bearer token, for a webhook or Alertmanager.")
-    token_file: FilePath | None = Field(None, description="A file that holds the token.")
+    url: Secret = Field(description="Where to send.")
+    token: Secret | None = Field(None, description="A bearer token, for a webhook or Alertmanager.")
     sites: tuple[str, ...] = Field((), description="By default, all.")
     meters: tuple[str, ...] = Field((), description="By default, all.")
     kinds: tuple[Kind, ...] = Field((), description="By default, all.")
@@ -50,12 +50,10 @@ class Route(Section):
 
     @model_validator(mode="after")
     def _fields_suit_each_other(self) -> Self:
-        if (self.url is None) == (self.url_file is None):
-            raise ValueError("give either url or url_file")
-        if self.token is not None and self.token_file:
-            raise ValueError("give token or token_file, not both")
-        if self.via == "apprise" and (self.token is not None or self.token_file):
+        if self.via == "apprise" and self.token:
             raise ValueError("Apprise takes its token in the url")
+        if self.via == "apprise" and (self.ca_file or self.proxy):
+            raise ValueError("Apprise takes REQUESTS_CA_BUNDLE and HTTPS_PROXY from the environment instead")
         if self.via == "alertmanager" and (idle := sorted(_TIMING & self.model_fields_set)):
             raise ValueError(f"{idle[0]} does nothing here; Alertmanager times its own notices")
         return self

@@ -24,9 +24,16 @@ def parse_duration(text: object) -> timedelta:
     return timedelta(**{_UNITS[match[2].lower()]: float(match[1])})
 
 
-def _beside_settings(path: Path, info: ValidationInfo) -> Path:
+def settings_folder(info: ValidationInfo) -> Path:
     folder: Path = (info.context or {}).get("folder", Path())
-    return folder / path.expanduser()
+    return folder
+
+
+def _beside_settings(path: Path, info: ValidationInfo) -> Path:
+    try:
+        return settings_folder(info) / path.expanduser()
+    except RuntimeError:
+        raise ValueError("starts with ~, but there is no such home folder") from None
 
 
 Duration = Annotated[timedelta, BeforeValidator(parse_duration)]

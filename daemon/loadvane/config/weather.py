@@ -1,12 +1,10 @@
 """Weather from Open-Meteo, for a site that has no outdoor sensor."""
 
-from typing import Self
+from pydantic import Field
 
-from pydantic import Field, SecretStr, model_validator
-
-from loadvane.config.influx import ServerUrl
+from loadvane.config.outbound import Outbound, ServerUrl
 from loadvane.config.point import Point, PointKind
-from loadvane.config.section import FilePath, Section
+from loadvane.config.secrets import Secret
 
 WEATHER_TEMPERATURE = "weather_temperature"
 WEATHER_HUMIDITY = "weather_humidity"
@@ -16,11 +14,10 @@ WEATHER_POINTS = {
 }
 
 
-class Weather(Section):
+class Weather(Outbound):
     latitude: float = Field(ge=-90, le=90, description="Degrees north; sent to the weather service.")
     longitude: float = Field(ge=-180, le=180, description="Degrees east; likewise.")
-    api_key: SecretStr | None = Field(None, description="Open-Meteo requires one for commercial use.")
-    api_key_file: FilePath | None = Field(None, description="A file that holds the key.")
+    api_key: Secret | None = Field(None, description="Open-Meteo requires one for commercial use.")
     url: ServerUrl | None = Field(None, description="Your own server; by default, Open-Meteo's.")
     archive_url: ServerUrl | None = Field(None, description="The server for history; by default, as url.")
 
@@ -34,10 +31,4 @@ class Weather(Section):
         return f"{self.archive_url or self.url or self._public('archive-api')}/v1/archive"
 
     def _public(self, host: str) -> str:
-        return f"https://{'customer-' if self.api_key or self.api_key_file else ''}{host}.open-meteo.com"
-
-    @model_validator(mode="after")
-    def _has_one_key(self) -> Self:
-        if self.api_key is not None and self.api_key_file:
-            raise ValueError("give api_key or api_key_file, not both")
-        return self
+        return f"https://{'customer-' if self.api_key else ''}{host}.open-meteo.com"

@@ -4,12 +4,12 @@ from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from http import HTTPStatus
 from typing import Any, Self
+from urllib.parse import unquote, urlsplit
 
 import msgspec
 
 from loadvane.clock import millis
 from loadvane.config.influx import Influx
-from loadvane.config.secrets import read_secret
 from loadvane.errors import LoadvaneError, SettingsError
 
 _ADVICE = {
@@ -64,7 +64,7 @@ class InfluxClient:
             settings.url,
             timeout=millis(settings.timeout),
             ssl_ca_cert=settings.ca_file and str(settings.ca_file),
-            proxy=settings.proxy,
+            **_proxy(settings),
         )
 
     def __enter__(self) -> Self:
@@ -174,10 +174,21 @@ def _parse(reply: bytes) -> _Answer:
 
 
 def _authorization(settings: Influx) -> dict[str, str]:
-    if settings.username is not None:
-        login = f"{settings.username}:{read_secret(settings.password, settings.password_file)}"
-        return {"Authorization": f"Basic {b64encode(login.encode()).decode()}"}
-    token = read_secret(settings.token, settings.token_file).strip()
+    if settings.password:
+        return {"Authorization": _basic(f"{settings.username}:{settings.password.read()}")}
+    token = settings.token.read().strip() if settings.token else ""
     if not (token.isascii() and token.isprintable()):
         raise SettingsError("The InfluxDB token should be one line of ASCII text.")
     return {"Authorization": f"Token {token}"} if token else {}
+
+
+def _proxy(settings: Influx) -> dict[str, Any]:
+    """urllib3 takes a proxy's login as a header only."""
+    url = urlsplit(settings.proxy_url() or "")
+    login, _, host = url.netloc.rpartition("@")
+    headers = {"Proxy-Authorization": _basic(unquote(login))} if login else None
+    return {"proxy": f"{url.scheme}://{host}", "proxy_headers": headers} if host else {}
+
+
+def _basic(login: str) -> str:
+    return f"Basic {b64encode(login.encode()).decode()}"

@@ -1,13 +1,10 @@
 """The ways out. A URL may hold a password, so no error here quotes one, or a library's own message."""
 
-import ssl
-
 import httpx
 import msgspec
 
 from loadvane.config.alarms import Severity
 from loadvane.config.notify import Route
-from loadvane.config.secrets import read_secret
 from loadvane.errors import LoadvaneError, SettingsError
 from loadvane.notify.notices import Notice
 
@@ -22,20 +19,20 @@ class JsonPost:
     def __init__(self, name: str, route: Route, path: str = "") -> None:
         """`path` is added to the route's URL, unless it already ends with it."""
         try:
-            url = httpx.URL(read_secret(route.url, route.url_file).strip())
+            url = httpx.URL(route.url.read().strip())
             is_right = url.scheme in ("http", "https") and url.host.encode("idna") and (url.port or 0) < 2**16
         except (httpx.InvalidURL, UnicodeError):
             is_right = False
         if not is_right:
             raise SettingsError(f'notify.routes.{name}: the url should be like "https://host/path".')
         self._url = url.copy_with(path=url.path.rstrip("/").removesuffix(path) + path) if path else url
-        token = read_secret(route.token, route.token_file).strip()
+        token = route.token.read().strip() if route.token else ""
         if not (token.isascii() and token.isprintable()):
             raise SettingsError(f"notify.routes.{name}: the token should be one line of ASCII.")
         self._headers = {"Content-Type": "application/json"}
         if token:
             self._headers["Authorization"] = f"Bearer {token}"
-        self._tls = ssl.create_default_context()
+        self._tls, self._proxy = route.tls_context(), route.proxy_url()
 
     def send(self, body: object) -> None:
         content = msgspec.json.encode(body)
@@ -48,12 +45,15 @@ class JsonPost:
                 headers=self._headers,
                 timeout=TIMEOUT_SECONDS,
                 verify=self._tls,
+                proxy=self._proxy,
             ) as answer:
                 status = answer.status_code
         except httpx.TimeoutException:
             raise DeliveryError(f"the receiver did not answer within {TIMEOUT_SECONDS} seconds") from None
         except (ImportError, ValueError):
             raise DeliveryError("the proxy that the environment names cannot be used") from None
+        except httpx.ProxyError:
+            raise DeliveryError("the proxy refused; check its login and its rules") from None
         except httpx.HTTPError as error:
             is_untrusted = "CERTIFICATE_VERIFY_FAILED" in str(error)
             reason = (
@@ -71,7 +71,7 @@ class AppriseChannel:
         import apprise  # its many plugins are loaded only where they are used
 
         self._apprise = apprise.Apprise(asset=apprise.AppriseAsset(app_id="loadvane", app_desc="loadvane"))
-        if not self._apprise.add(read_secret(route.url, route.url_file).strip()):
+        if not self._apprise.add(route.url.read().strip()):
             raise SettingsError(f"notify.routes.{name}: Apprise does not understand the url.")
         # A retry for one of several would repeat the notice to the others.
         if len(self._apprise) > 1:

@@ -6,7 +6,6 @@ from itertools import groupby
 from math import inf
 from threading import Event
 
-import httpx
 import structlog
 
 from loadvane import clock
@@ -22,7 +21,6 @@ from loadvane.store.weather import first_reading_time, replace_temperature_forec
 from loadvane.weather.open_meteo import Hourly, WeatherError, fetch_archive, fetch_forecast
 
 POLL_SECONDS = 30
-TIMEOUT_SECONDS = 10
 RECENT = 14 * DAY  # comes from the forecast service, because the archive is several days behind
 LONGEST_HISTORY = 5 * 365 * DAY
 ARCHIVE_REQUEST = 365 * DAY
@@ -61,12 +59,12 @@ class WeatherFetcher:
         return Health(problems[0] if problems else None, {"failing_requests": len(problems)})
 
     def run(self, stop: Event) -> None:
-        with open_database(self._settings.state_dir) as db, httpx.Client(timeout=TIMEOUT_SECONDS) as http:
+        with open_database(self._settings.state_dir) as db:
             while not stop.is_set():
-                self.fetch_due(db, http, clock.now(), stop)
+                self.fetch_due(db, clock.now(), stop)
                 stop.wait(POLL_SECONDS)
 
-    def fetch_due(self, db: Database, http: httpx.Client, now: int, stop: Event) -> None:
+    def fetch_due(self, db: Database, now: int, stop: Event) -> None:
         hour = now // HOUR * HOUR
         for task in self._tasks:
             first = first_reading_time(db, task.site) or hour
@@ -77,9 +75,9 @@ class WeatherFetcher:
                 continue
             try:
                 if task.is_history:
-                    self._fetch_history(db, http, task, range(start, hour - RECENT, HOUR), stop)
+                    self._fetch_history(db, task, range(start, hour - RECENT, HOUR), stop)
                 else:
-                    self._fetch_recent(db, http, task, range(max(start, hour - RECENT), hour + 1, HOUR))
+                    self._fetch_recent(db, task, range(max(start, hour - RECENT), hour + 1, HOUR))
             except (WeatherError, SettingsError) as error:
                 if task.problem is None:
                     log.warning("No weather; forecasts go on without it", site=task.site, reason=str(error))
@@ -88,25 +86,23 @@ class WeatherFetcher:
             else:
                 task.done_for, task.problem, task.pause = occasion, None, 0
 
-    def _fetch_recent(self, db: Database, http: httpx.Client, task: _Task, hours: range) -> None:
+    def _fetch_recent(self, db: Database, task: _Task, hours: range) -> None:
         missing = self._missing(db, task.site, hours)
         oldest = min((hour for own in missing.values() for hour in own), default=hours.stop)
-        hourly = fetch_forecast(http, task.weather, past_days=hours.stop // DAY - oldest // DAY)
+        hourly = fetch_forecast(task.weather, past_days=hours.stop // DAY - oldest // DAY)
         if hourly[WEATHER_TEMPERATURE]:
             with transaction(db):
                 replace_temperature_forecast(db, task.site, hourly[WEATHER_TEMPERATURE])
         self._store(db, task.site, hourly, missing)
 
-    def _fetch_history(
-        self, db: Database, http: httpx.Client, task: _Task, hours: range, stop: Event
-    ) -> None:
+    def _fetch_history(self, db: Database, task: _Task, hours: range, stop: Event) -> None:
         missing = self._missing(db, task.site, hours)
         wanted = sorted(set().union(*missing.values()), reverse=True)
         for _, year in groupby(wanted, lambda hour: (wanted[0] - hour) // ARCHIVE_REQUEST):
             if stop.is_set():
                 return
             own = list(year)
-            self._store(db, task.site, fetch_archive(http, task.weather, own[-1], own[0]), missing)
+            self._store(db, task.site, fetch_archive(task.weather, own[-1], own[0]), missing)
 
     def _missing(self, db: Database, site: str, hours: range) -> dict[str, set[int]]:
         """Only these are ever stored: the service revises its past, but alarms were judged by what we had."""

@@ -7,10 +7,10 @@ import httpx
 import msgspec
 
 from loadvane.clock import HOUR, SECOND, iso
-from loadvane.config.secrets import read_secret
 from loadvane.config.weather import WEATHER_HUMIDITY, WEATHER_TEMPERATURE, Weather
 from loadvane.errors import LoadvaneError
 
+TIMEOUT_SECONDS = 10
 FORECAST_DAYS = 3  # today included, so the 24-hour outlook survives a day without the service
 
 # For each point, its values by the hour at which they were taken. What is not known is left out.
@@ -38,19 +38,19 @@ _VARIABLES = {
 }
 
 
-def fetch_forecast(http: httpx.Client, weather: Weather, past_days: int) -> Hourly:
+def fetch_forecast(weather: Weather, past_days: int) -> Hourly:
     days = {"past_days": past_days, "forecast_days": FORECAST_DAYS}
-    return _fetch(http, weather, weather.forecast_endpoint, days)
+    return _fetch(weather, weather.forecast_endpoint, days)
 
 
-def fetch_archive(http: httpx.Client, weather: Weather, first: int, last: int) -> Hourly:
+def fetch_archive(weather: Weather, first: int, last: int) -> Hourly:
     """The whole UTC days that hold these times, and those between."""
     days = {"start_date": iso(first)[:10], "end_date": iso(last)[:10]}
-    return _fetch(http, weather, weather.archive_endpoint, days)
+    return _fetch(weather, weather.archive_endpoint, days)
 
 
-def _fetch(http: httpx.Client, weather: Weather, url: str, days: Mapping[str, int | str]) -> Hourly:
-    key = read_secret(weather.api_key, weather.api_key_file).strip()
+def _fetch(weather: Weather, url: str, days: Mapping[str, int | str]) -> Hourly:
+    key = weather.api_key.read().strip() if weather.api_key else ""
     query: dict[str, float | str] = {
         "latitude": weather.latitude,
         "longitude": weather.longitude,
@@ -58,7 +58,15 @@ def _fetch(http: httpx.Client, weather: Weather, url: str, days: Mapping[str, in
         "timeformat": "unixtime",
     }
     try:
-        response = http.get(url, params={**query, **days, **({"apikey": key} if key else {})})
+        response = httpx.get(
+            url,
+            params={**query, **days, **({"apikey": key} if key else {})},
+            timeout=TIMEOUT_SECONDS,
+            verify=weather.tls_context(),
+            proxy=weather.proxy_url(),
+        )
+    except (ImportError, ValueError):
+        raise WeatherError("The proxy that the environment names cannot be used.") from None
     except httpx.HTTPError as error:
         raise WeatherError(f"{url} cannot be reached: {error}.") from None
     try:

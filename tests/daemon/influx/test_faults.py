@@ -179,7 +179,7 @@ def test_a_token_goes_only_to_a_server_that_is_trusted(tmp_path, settings_for):
     authority.issue_cert("127.0.0.1").configure_cert(tls)
     authority.cert_pem.write_to_path(tmp_path / "ca.pem")
     (tmp_path / "token").write_text("abc==\r\n")
-    token = {"token_file": str(tmp_path / "token")}
+    token = {"token": {"file": str(tmp_path / "token")}}
 
     with stand_in(lambda _: STORED, tls) as server:
         assert "TLS" in probe(settings_for(server.url, **token).influxdb)

@@ -122,7 +122,7 @@ def test_logins_are_checked_and_never_quoted(tmp_path, store, drain, settings_fo
     server = InfluxDB(tmp_path / "guarded")
     server.environment["INFLUXDB_HTTP_AUTH_ENABLED"] = "true"
     (tmp_path / "password").write_text("sésame:1\n", encoding="utf-8")
-    login = {"username": "writer", "password_file": str(tmp_path / "password")}
+    login = {"username": "writer", "password": {"file": str(tmp_path / "password")}}
     store([(START, 1)])
 
     with server:

@@ -4,7 +4,6 @@ from datetime import UTC, datetime
 from threading import Event, Thread
 from types import SimpleNamespace
 
-import httpx
 import numpy as np
 import pytest
 from structlog.testing import capture_logs
@@ -44,11 +43,11 @@ def service(db, tmp_path):
 
     def at(time):
         service.now = time
-        fetcher.fetch_due(db, http, time, Event())
+        fetcher.fetch_due(db, time, Event())
         stored = readings_between(db, point_id(db, "hq", WEATHER_TEMPERATURE), 0, 2**62)
         return dict(stored[["time", "value"]].tolist())
 
-    with stand_in(answer) as server, httpx.Client(trust_env=False) as http:
+    with stand_in(answer) as server:
         weather = {"latitude": 52.2, "longitude": 0.1, "url": server.url, "api_key": "hunter2"}
         site = {"timezone": "UTC", "weather": weather, "points": {"main": {"kind": "power"}}}
         settings = parse_settings({"state_dir": tmp_path / "state", "sites": {"hq": site}}, "the test")
