@@ -13,6 +13,7 @@ CREATE TABLE rollups (
     point INTEGER PRIMARY KEY,
     recipe TEXT NOT NULL DEFAULT '',  -- the settings that its steps were made with
     are_amounts INTEGER NOT NULL DEFAULT 0,
+    step INTEGER,                     -- their length
     stale_from INTEGER,               -- a change that is not yet in the steps
     clock INTEGER,                    -- the latest that a report-on-change point was closed by
     first INTEGER,                    -- NULL while it has no readings
