@@ -4,7 +4,19 @@ import sys
 
 import typer
 
-from loadvane.cli import alarms, backfill, backtest, commissioning, daemon, history, notify, points, standing
+from loadvane.cli import (
+    alarms,
+    backfill,
+    backtest,
+    backup,
+    commissioning,
+    daemon,
+    history,
+    notify,
+    points,
+    standing,
+    study,
+)
 from loadvane.errors import LoadvaneError
 
 app = typer.Typer(
@@ -16,12 +28,14 @@ app = typer.Typer(
 app.add_typer(daemon.app)
 app.add_typer(commissioning.app)
 app.add_typer(backtest.app)
+app.add_typer(study.app)
 app.add_typer(history.app)
 app.add_typer(backfill.app)
 app.add_typer(points.app, name="points")
 app.add_typer(standing.app)
 app.add_typer(alarms.app)
 app.add_typer(notify.app)
+app.add_typer(backup.app)
 
 
 def main() -> None:

@@ -13,6 +13,7 @@ from loadvane.pipeline.lock import exclusive
 from loadvane.pipeline.requests import submit
 from loadvane.store import corrections
 from loadvane.store.database import Database, open_database, transaction
+from loadvane.store.folder import keep_private, private_folder
 from loadvane.store.history import stored_range
 from loadvane.store.points import points_of
 from loadvane.store.readings import add_readings, readings_between
@@ -60,7 +61,9 @@ def exclude(settings: Settings, site: str, name: str, start: int, end: int) -> t
         point, number, start, end = _prepare(db, settings, site, name, start, end)
         copy = settings.state_dir / "excluded" / f"{number}-{now()}.csv"
         with writing_to(copy.parent):
+            private_folder(copy.parent)
             write_readings(db, settings, [site], copy, start, end, only=number)
+            keep_private(copy)
         with transaction(db):
             first = readings_between(db, number, start, end, 1)[0]
             is_counter = point.kind is PointKind.COUNTER

@@ -7,6 +7,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from loadvane.errors import StateError
+from loadvane.store.folder import keep_private, make_state_folder
 
 
 class InUseError(StateError):
@@ -17,8 +18,9 @@ class InUseError(StateError):
 def exclusive(state_dir: Path, patience_seconds: float = 0) -> Iterator[None]:
     lock = FileLock(state_dir / "lock", mode=0o600)
     try:
-        state_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        make_state_folder(state_dir)
         lock.acquire(patience_seconds)
+        keep_private(Path(lock.lock_file))
     except Timeout:
         raise InUseError(f"Another loadvane is using {state_dir}. Stop it first.") from None
     except OSError as error:

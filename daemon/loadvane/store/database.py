@@ -1,29 +1,36 @@
-"""Open the database, and check its version."""
+"""Open the database, and bring it to the current version."""
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from importlib.resources import files
 from pathlib import Path
 
 from loadvane.errors import StateError
+from loadvane.store.folder import DATABASE, DATABASE_FILES, keep_private, make_state_folder
+from loadvane.store.migrations import MIGRATIONS, current_version
 
-SCHEMA_VERSION = 1
+WAIT_SECONDS = 60
 Database = sqlite3.Connection
 
 
 @contextmanager
 def open_database(state_dir: Path, *, durable: bool = True) -> Iterator[Database]:
     """Connect this thread, creating the folder and the database if need be."""
-    path = state_dir / "loadvane.db"
-    try:
-        state_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-        db = sqlite3.connect(path, timeout=60, isolation_level=None)
-        _prepare(db, path, durable)
-    except (OSError, sqlite3.Error) as error:
-        reason = getattr(error, "strerror", error)
-        raise StateError(f"Cannot use {path}: {reason}. Check state_dir, and which user you are.") from None
-    with closing(db):
+    path = state_dir / DATABASE
+    with ExitStack() as stack:
+        try:
+            make_state_folder(state_dir)
+            db = stack.enter_context(closing(sqlite3.connect(path, WAIT_SECONDS, isolation_level=None)))
+            # Before the first read, as SQLite gives its log the mode and the owner of the database.
+            for name in DATABASE_FILES:
+                keep_private(state_dir / name)
+            _prepare(db, path, durable)
+        except (OSError, sqlite3.Error) as error:
+            reason = getattr(error, "strerror", error)
+            raise StateError(
+                f"Cannot use {path}: {reason}. Check state_dir, and which user you are."
+            ) from None
         yield db
 
 
@@ -39,21 +46,26 @@ def installation_id(db: Database) -> str:
     return str(db.execute("SELECT id FROM installation").fetchone()[0])
 
 
+def known_version(db: Database, origin: Path) -> int:
+    """0 for an empty database. A newer one is refused."""
+    version = int(db.execute("PRAGMA user_version").fetchone()[0])
+    if version > current_version():
+        raise StateError(f"{origin} was written by a newer loadvane (schema {version}). Upgrade to open it.")
+    return version
+
+
 def _prepare(db: Database, path: Path, durable: bool) -> None:
-    version = _version(db)
-    if version > SCHEMA_VERSION:
-        raise StateError(f"{path} was written by a newer loadvane (schema {version}). Upgrade to open it.")
+    version = known_version(db, path)
     db.execute("PRAGMA journal_mode = WAL")
     # A message is acknowledged once it is committed, so a commit has to survive a power cut.
     db.execute(f"PRAGMA synchronous = {'FULL' if durable else 'OFF'}")
-    if version == 0:
-        with transaction(db):
-            if _version(db) == 0:  # another process may have come first
-                _create_tables(db)
-
-
-def _version(db: Database) -> int:
-    return int(db.execute("PRAGMA user_version").fetchone()[0])
+    if version == current_version():
+        return
+    with transaction(db):
+        version = known_version(db, path)  # another process may have come first
+        for change in MIGRATIONS[version - 1 :] if version else [_create_tables]:
+            change(db)
+        db.execute(f"PRAGMA user_version = {current_version()}")
 
 
 def _create_tables(db: Database) -> None:
@@ -61,4 +73,3 @@ def _create_tables(db: Database) -> None:
     for script in sorted((files("loadvane.store") / "schema").iterdir(), key=str):
         for statement in script.read_text(encoding="utf-8").split(";\n"):
             db.execute(statement)
-    db.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import msgspec
 
 from loadvane.store.database import Database
+from loadvane.store.folder import keep_private, private_folder
 from loadvane_models.forecast.summary import ModelSummary
 
 TRAININGS_KEPT = 100
@@ -21,8 +22,9 @@ class TrainingRecord(NamedTuple):
 def save_model(state_dir: Path, site: str, model: bytes) -> str:
     """Its name holds the site's digest, so that sites share no file, and its own, to reveal damage."""
     name = f"{_digest(site.encode())}-{_digest(model)}"
-    (state_dir / "models").mkdir(exist_ok=True)
-    (state_dir / "models" / name).write_bytes(model)
+    path = private_folder(state_dir / "models") / name
+    path.write_bytes(model)
+    keep_private(path)
     return name
 
 

@@ -1,24 +1,20 @@
 import pytest
 
 from loadvane.errors import StateError
-from loadvane.store.database import SCHEMA_VERSION, open_database, transaction
+from loadvane.store.database import open_database, transaction
+from loadvane.store.migrations import current_version
 from loadvane.store.points import point_id, points_of
 from loadvane.store.problems import MAX_PROBLEMS, Problem, recent_problems, report_problems
 
 
 def test_a_newer_database_is_refused_untouched(tmp_path):
     with open_database(tmp_path) as db:
-        db.execute(f"PRAGMA user_version = {SCHEMA_VERSION + 1}")
+        db.execute(f"PRAGMA user_version = {current_version() + 1}")
     before = (tmp_path / "loadvane.db").read_bytes()
 
     with pytest.raises(StateError, match="newer loadvane"), open_database(tmp_path):
         pass
     assert (tmp_path / "loadvane.db").read_bytes() == before
-
-
-def test_the_state_folder_is_for_its_owner_alone(tmp_path):
-    with open_database(tmp_path / "state"):
-        assert (tmp_path / "state").stat().st_mode & 0o077 == 0
 
 
 def test_a_transaction_that_fails_leaves_nothing(db):
