@@ -146,7 +146,7 @@ def _batch(lines: Sequence[int], rows: list[list[str]], width: int | None = None
 
 
 def _trim(cells: Texts) -> Texts:
-    return pc.utf8_trim(cells, ' \t\n"\xa0\ufeff')
+    return pc.utf8_trim(cells, ' \t\n\0"\xa0\ufeff')
 
 
 def _check_width(width: int) -> None:

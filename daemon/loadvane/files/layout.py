@@ -58,8 +58,8 @@ def find_layout(head: Batch, options: ReadOptions) -> Layout:
     stamped = _stamped(cells, options)
     if not stamped:
         raise FileError(
-            "no column has dates and times, such as 2026-03-29 14:00 or 29/03/2026 14:00. "
-            "If one has, name it with --time-column, or give --separator."
+            "no row has a date and time, such as 2026-03-29 14:00 or 29/03/2026 14:00. "
+            "If they do, name its column with --time-column, or give --separator."
         )
     rows = list(zip(*cells, strict=True))
     fullest = max(stamped, key=lambda at: stamped[at].sum())

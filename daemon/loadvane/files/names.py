@@ -1,6 +1,7 @@
 """Compare names forgivingly."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 _HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z])")
@@ -8,13 +9,15 @@ _HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z])")
 
 def words(name: str) -> str:
     """Such as "meter id" for "MeterId" or "METER_ID"."""
-    return " ".join(re.findall(r"[^\W_]+", _HUMP.sub(" ", name))).casefold()
+    return " ".join(re.findall(r"[^\W_]+", _HUMP.sub(" ", unicodedata.normalize("NFKC", name)))).casefold()
 
 
 def squeezed(name: str) -> str:
     """Without case, spaces or punctuation; and without leading zeros, which spreadsheets take off ids."""
-    text = words(name).replace(" ", "")
-    return text.lstrip("0") or text
+    # "A+" and "A-" are different registers, and room 1.2 is not room 12.
+    signed = re.sub(r"(?<=\w)-(?=$|[ )])", " minus ", name.replace("+", " plus "))
+    text = re.sub(r"(?<!\d) | (?!\d)", "", words(signed))
+    return text.lstrip("0") or text or name
 
 
 def fits(pattern: str, names: Iterable[str]) -> bool:

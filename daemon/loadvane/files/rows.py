@@ -48,7 +48,8 @@ class RowReader:
         self._layout, self._options, self._faults = layout, options, faults
         self._stamps = StampReader(timezone, numbers=True)
         self._labels, self._units = Codes(), Codes({"": 0})
-        self._parts: defaultdict[str | int, list[NDArray[Any]]] = defaultdict(list)
+        # Buffers grow in place, whereas joining many arrays would need the memory twice.
+        self._buffers: dict[str | int, tuple[bytearray, np.dtype[Any]]] = {}
         self._unit_parts: defaultdict[int, dict[int, Smalls]] = defaultdict(dict)  # by column and first row
         self._count = 0
         first_cells = (head.columns[at][layout.first_row :][:100].to_pylist() for at in layout.values)
@@ -75,11 +76,11 @@ class RowReader:
         keep = stamps.readable & ~overlong
         lines = batch.lines[keep]
         columns = batch.columns if keep.all() else [cells.filter(keep) for cells in batch.columns]
-        self._parts["lines"].append(lines)
+        self._append("lines", lines)
         for name in ("dates", "clocks", "zoned"):
-            self._parts[name].append(getattr(stamps, name)[keep])
+            self._append(name, getattr(stamps, name)[keep])
         labels = [columns[at] for at in layout.labels] or [pa.repeat("", len(lines))]
-        self._parts["labels"].append(self._labels.of(pc.binary_join_element_wise(*labels, _BETWEEN_LABELS)))
+        self._append("labels", self._labels.of(pc.binary_join_element_wise(*labels, _BETWEEN_LABELS)))
         for at in layout.values:
             self._add_values(at, columns, lines)
         self._count += len(lines)
@@ -93,7 +94,7 @@ class RowReader:
     def finish(self) -> Rows:
         if not self._count:
             raise FileError("\n  ".join(["it has no readings.", *self._faults.describe()]))
-        lines, dates, texts = self._join("lines"), self._join("dates"), list(self._stamps.dates)
+        lines, dates, texts = self._take("lines"), self._take("dates"), list(self._stamps.dates)
         days, order = resolve_days(texts, self._options.date_order, dates, lines)
         objections = objections_to(days, now() // DAY)
         possible = (objections == "")[dates]
@@ -105,14 +106,14 @@ class RowReader:
         )
         keep = slice(None) if possible.all() else possible
         stamps = (days * DAY)[dates]
-        stamps += self._join("clocks")
+        stamps += self._take("clocks")
         return Rows(
             lines[keep],
             stamps[keep],
-            self._join("zoned")[keep],
-            self._join("labels")[keep],
+            self._take("zoned")[keep],
+            self._take("labels")[keep],
             [text.split(_BETWEEN_LABELS) for text in self._labels],
-            {at: self._join(at)[keep] for at in self._layout.values},
+            {at: self._take(at)[keep] for at in self._layout.values},
             {at: self._join_units(at)[keep] for at in list(self._unit_parts)},
             list(self._units),
             self._stamps.has_hour_24,
@@ -134,15 +135,18 @@ class RowReader:
         cells, name = columns[column], self._layout.names[column]
         values, bad, units = self._numbers[column].read(cells, lines)
         self._faults.add(bad, lines, name, lambda at: f"{quoted(cells[at])} is not a number")
-        self._parts[column].append(values)
+        self._append(column, values)
         if column in self._layout.unit_columns:
             beside = columns[self._layout.unit_columns[column]]
             units = beside if units is None else pc.if_else(pc.equal(units, ""), beside, units)
         if units is not None and (codes := self._units.of(units)).any():
             self._unit_parts[column][self._count] = codes
 
-    def _join(self, name: str | int) -> NDArray[Any]:
-        return np.concatenate(self._parts.pop(name))
+    def _append(self, name: str | int, part: NDArray[Any]) -> None:
+        self._buffers.setdefault(name, (bytearray(), part.dtype))[0].extend(part.tobytes())
+
+    def _take(self, name: str | int) -> NDArray[Any]:
+        return np.frombuffer(*self._buffers.pop(name))
 
     def _join_units(self, column: int) -> Smalls:
         units = np.zeros(self._count, np.int32)

@@ -1,5 +1,7 @@
 """Turn local times into UTC, across clock changes."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -28,16 +30,17 @@ def _irregularity(times: Ints) -> tuple[int, int]:
 
 
 def _localise(wall: Ints, timezone: str) -> Ints:
-    index = pd.DatetimeIndex(wall.view("datetime64[ms]"))
-    one, other = (
-        index.tz_localize(timezone, ambiguous=np.full(len(wall), summer), nonexistent="NaT").asi8
-        for summer in (True, False)
-    )
-    repeated = np.flatnonzero(one != other)
-    changes = pd.Series(repeated).groupby(_nights(wall[repeated]))
-    times: Ints = one
-    for rows in (group.to_numpy() for _, group in changes):
-        first, second = np.minimum(one[rows], other[rows]), np.maximum(one[rows], other[rows])
+    def in_utc(local: Ints, ambiguous: Any) -> Ints:
+        index = pd.DatetimeIndex(local.view("datetime64[ms]"), copy=False)
+        return np.asarray(index.tz_localize(timezone, ambiguous=ambiguous, nonexistent="NaT").asi8)
+
+    times = in_utc(wall, "NaT")
+    unsettled = np.flatnonzero(times == SKIPPED)
+    for _, night in pd.Series(unsettled).groupby(_nights(wall[unsettled])):
+        rows = night.to_numpy()
+        first, second = np.sort(
+            [in_utc(wall[rows], np.full(len(rows), summer)) for summer in (True, False)], axis=0
+        )
         times[rows] = np.where(_second_time_round(wall[rows]), second, first)
     return times
 

@@ -18,7 +18,9 @@ class Matcher:
         """With no site named, a file may serve them all."""
         names = [settings.site_name(site_name)] if site_name else list(settings.sites)
         self._sites = {name: settings.sites[name] for name in names}
-        self._others = {squeezed(name) for name in settings.sites if name not in names}
+        self._by_spelling = {
+            squeezed(each): name for name, site in self._sites.items() for each in (site.label or name, name)
+        }
         self._exact: defaultdict[str, set[Target]] = defaultdict(set)
         self._loose: defaultdict[str, set[Target]] = defaultdict(set)
         for site_name, site in self._sites.items():
@@ -35,8 +37,8 @@ class Matcher:
 
     def match(self, channels: Sequence[Channel]) -> dict[Target, Channel]:
         rivals: defaultdict[Target, list[tuple[int, Channel]]] = defaultdict(list)
-        # A file that is all of another site is being copied on purpose.
-        ours = [channel for channel in channels if self._others.isdisjoint(map(squeezed, channel.aliases))]
+        # Where a file names these sites, the rest of it is about other buildings.
+        ours = [channel for channel in channels if self._sites_named(channel.aliases)]
         for channel in ours or channels:
             rank, targets = self._targets((channel.name, *channel.aliases))
             if len(targets) > 1:
@@ -59,11 +61,7 @@ class Matcher:
     def _targets(self, names: Sequence[str]) -> tuple[int, list[Target]]:
         """The points that fit best, and how loosely."""
         spellings = set(map(squeezed, names))
-        named = {
-            name
-            for name, site in self._sites.items()
-            if {squeezed(name), squeezed(site.label or name)} & spellings
-        }
+        named = self._sites_named(names)
         attempts = [
             self._exact.get(names[0], set()),
             self._loose.get(squeezed(names[0]), set()),
@@ -75,6 +73,9 @@ class Matcher:
             if fitting := sorted(target for target in targets if not named or target[0] in named):
                 return rank, fitting
         return 0, []
+
+    def _sites_named(self, names: Sequence[str]) -> set[str]:
+        return {self._by_spelling[each] for each in map(squeezed, names) if each in self._by_spelling}
 
     def _templated(self, name: str) -> set[Target]:
         prefix, _, rest = name.partition("/")

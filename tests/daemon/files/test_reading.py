@@ -288,6 +288,10 @@ def test_registers_that_take_turns_join_and_phases_add_up(read):
     assert values(table)["main"] == [5.5, 6.5, 7.5]
     assert times(table)[0] == "2025-01-13T05:00:00Z"
 
+    both_ways = hourly("time,A+,A-,room 1.2,room 12", "1,2,3,4")
+    chosen = values(read(both_ways, renames={"a+": "main", "ROOM_12": "air"}))
+    assert (chosen["main"], chosen["air"]) == ([1], [4])
+
     phases = hourly("time,L1 (kW),L2 (W)", "1,500", "2,", "3,250")
     assert values(read(phases, renames={"L*": "main"})) == {"main": [1.5, 3.25]}
 

@@ -185,9 +185,13 @@ def test_live_readings_stand_where_a_file_overlaps_them(tmp_path):
 def test_an_estate_goes_to_its_sites_each_in_its_own_zone(tmp_path):
     sites = {
         "north": ("UTC", {"main": meter("power"), "gas": meter("energy", column="0042")}),
-        "south": ("Europe/Paris", {"main": meter("power"), "room_{n}": meter("sensor", "degC")}),
+        "south": (
+            "Europe/Paris",
+            {"main": meter("power"), "water": meter("energy"), "room_{n}": meter("sensor", "degC")},
+        ),
     }
     rows = [("North", "main", 1), ("North", "42", 2), ("South", "main", 3), ("South", "room_7", 4)]
+    rows.append(("Elsewhere", "water", 5))
     lines = (
         f"2025-01-13 0{hour}:00,{site},{name},{value}\n" for hour in (1, 2) for site, name, value in rows
     )
