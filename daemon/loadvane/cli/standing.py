@@ -1,21 +1,19 @@
 """The commands that show how things stand. They only read, so they work with or without the daemon."""
 
-from collections.abc import Iterator
 from datetime import datetime
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from loadvane import clock
 from loadvane.cli.display import print_json, print_table, say
 from loadvane.cli.options import DEFAULT_CONFIG, ConfigOption, JsonOption, SiteOption
 from loadvane.clock import iso, local, millis
 from loadvane.errors import SettingsError
 
 if TYPE_CHECKING:
-    from loadvane.pipeline.roster import Roster
-    from loadvane.pipeline.state import SiteState
-    from loadvane.store.database import Database
+    from loadvane.config.settings import Settings
+    from loadvane.pipeline.model_card import ModelCard
 
 app = typer.Typer()
 MeterOption = Annotated[str | None, typer.Option("--meter", help="Only this meter.")]
@@ -33,16 +31,17 @@ STAGES = {
 def status(config: ConfigOption = DEFAULT_CONFIG, site: SiteOption = None, json: JsonOption = False) -> None:
     """Show whether the daemon runs, how each meter stands, and what was wrong with the data."""
     from loadvane.config.loading import load_settings
-    from loadvane.pipeline.standing import meter_state
     from loadvane.store.database import open_database
     from loadvane.store.problems import recent_problems
+    from loadvane.web.overview import Survey
     from loadvane.web.probe import ask_health
 
     settings = load_settings(config)
     health = ask_health(settings.http)
-    meters = [meter_state(*each) for each in _meters(config, site, None)]
     with open_database(settings.state_dir) as db:
+        overview = Survey(db, settings, _sites(settings, site), clock.now()).overview()
         problems = [p._asdict() | {"last": iso(p.last)} for p in recent_problems(db)]
+    meters = [meter for own in overview.sites for meter in own.meters]
     if json:
         print_json({"daemon": health, "meters": meters, "problems": problems})
         return
@@ -51,13 +50,13 @@ def status(config: ConfigOption = DEFAULT_CONFIG, site: SiteOption = None, json:
         say(f"  {part}: {problem}")
     say()
     print_table(
-        ("Site", "Meter", "Stage", "Last step", "Read", "Normal", "Alarms"),
+        ("Site", "Meter", "Status", "Stage", "Last step", "Read", "Normal", "Alarms"),
         (
             (
-                *(meter["site"], meter["meter"], STAGES[meter["stage"]]),
-                _when(meter["time"], settings.sites[meter["site"]].timezone),
-                *(_amount(meter[figure], meter["unit"]) for figure in ("reading", "expected")),
-                " ".join(meter["alarms"]),
+                *(meter.site, meter.meter, meter.status.words, meter.stage),
+                _when(meter.time, settings.sites[meter.site].timezone),
+                *(_amount(figure, meter.unit) for figure in (meter.reading, meter.expected)),
+                " ".join(meter.alarms),
             )
             for meter in meters
         ),
@@ -77,10 +76,22 @@ def forecast(
     json: JsonOption = False,
 ) -> None:
     """Show each meter's forecast of the running step, and its outlook for 24 hours."""
+    from loadvane.config.loading import load_settings
+    from loadvane.pipeline.roster import Roster
     from loadvane.pipeline.standing import meter_forecast
+    from loadvane.pipeline.state import SiteState
+    from loadvane.store.database import open_database
+    from loadvane.store.states import read_state
 
-    found = [(each[1].site.timezone, meter_forecast(*each)) for each in _meters(config, site, meter)]
-    forecasts = [(timezone, own) for timezone, own in found if own]
+    settings, known, forecasts = load_settings(config), [], []
+    with open_database(settings.state_dir) as db:
+        for name in _sites(settings, site):
+            roster, state = Roster.load(db, settings, name), SiteState.decode(read_state(db, name))
+            for key in roster.layout.meters:
+                known.append(roster.names[key])
+                if meter in (None, roster.names[key]) and (made := meter_forecast(db, roster, state, key)):
+                    forecasts.append((roster.site.timezone, made))
+    _check_meter(meter, known)
     if json:
         print_json([own for _, own in forecasts])
         return
@@ -111,70 +122,65 @@ def models(
     json: JsonOption = False,
 ) -> None:
     """Show each meter's models: what they were trained on, how well they do, and the inputs they kept."""
-    from loadvane.pipeline.model_card import model_card
+    from loadvane.config.loading import load_settings
+    from loadvane.pipeline.model_card import model_cards
+    from loadvane.store.database import open_database
 
-    cards = [(each[1].site.timezone, model_card(*each)) for each in _meters(config, site, meter)]
+    settings = load_settings(config)
+    with open_database(settings.state_dir) as db:
+        cards = [card for name in _sites(settings, site) for card in model_cards(db, settings, name)]
+    _check_meter(meter, [card.meter for card in cards])
+    cards = [card for card in cards if meter in (None, card.meter)]
     if json:
-        print_json([card for _, card in cards])
+        print_json(cards)
         return
-    for timezone, card in cards:
-        _print_card(card, timezone)
+    for card in cards:
+        _print_card(card, settings.sites[card.site].timezone)
 
 
-def _print_card(card: dict[str, Any], timezone: str) -> None:
-    say(f"{card['site']}/{card['meter']}: {STAGES[card['stage']]}")
-    if card["last_training"]:
-        say(f"Last training: {_when(card['last_training'], timezone)} ({card['training_reason']})")
-    if card["untrained_because"]:
-        say(f"Not trained: {card['untrained_because']}")
+def _print_card(card: "ModelCard", timezone: str) -> None:
+    say(f"{card.site}/{card.meter}: {STAGES[card.stage]}")
+    if card.trainings:
+        say(f"Last training: {_when(card.trainings[0].time, timezone)} ({card.trainings[0].reason})")
+    if card.untrained_because:
+        say(f"Not trained: {card.untrained_because}")
     print_table(
         ("Model", "Weight", "Recent error", "Of the last value's", "Trained on"),
         (
             (
-                model["name"],
-                _share(model["weight"]),
-                _amount(model["recent_error"], card["unit"]),
-                _share(model["against_last_value"]),
-                model["trained_on"]
-                and "{steps:,} steps, {first:.10} to {until:.10}".format(**model["trained_on"]),
+                model.name,
+                _share(model.weight),
+                _amount(model.recent_error, card.unit),
+                _share(model.against_last_value),
+                (on := model.trained_on) and f"{on.steps:,} steps, {on.first:.10} to {on.until:.10}",
             )
-            for model in card["models"]
+            for model in card.models
         ),
     )
-    if selection := card["selection"]:
-        shares = [f"{name} {_share(share)}" for name, share in selection["shap"].items()]
-        weights = [f"{name} {weight:.2f}" for name, weight in selection["input_weights"].items()]
-        say(f"SHAP kept: {', '.join(shares or selection['kept'])}")
-        say(f"SHAP dropped: {', '.join(selection['dropped']) or 'nothing'}")
+    if selection := card.selection:
+        shares = [f"{name} {_share(share)}" for name, share in selection.shap.items()]
+        weights = [f"{name} {weight:.2f}" for name, weight in selection.input_weights.items()]
+        say(f"SHAP kept: {', '.join(shares or selection.kept)}")
+        say(f"SHAP dropped: {', '.join(selection.dropped) or 'nothing'}")
         say(f"The network's input weights: {', '.join(weights)}")
-    if ensemble := card["ensemble"]:
-        say("Cluster ensemble: {clustering} with {regressor}, K = {clusters}".format(**ensemble))
+    if ensemble := card.ensemble:
+        say(f"Cluster ensemble: {ensemble.clustering} with {ensemble.regressor}, K = {ensemble.clusters}")
     say()
 
 
-def _meters(
-    config: Path, site: str | None, meter: str | None
-) -> Iterator[tuple["Database", "Roster", "SiteState", str]]:
-    from loadvane.config.loading import load_settings
-    from loadvane.pipeline.roster import Roster
-    from loadvane.pipeline.state import SiteState
-    from loadvane.store.database import open_database
-    from loadvane.store.states import read_state
+def _sites(settings: "Settings", site: str | None) -> list[str]:
+    return [settings.site_name(site)] if site else list(settings.sites)
 
-    settings, known = load_settings(config), []
-    with open_database(settings.state_dir) as db:
-        for name in [settings.site_name(site)] if site else settings.sites:
-            roster, state = Roster.load(db, settings, name), SiteState.decode(read_state(db, name))
-            known += [roster.names[key] for key in roster.layout.meters]
-            yield from (
-                (db, roster, state, k) for k in roster.layout.meters if meter in (None, roster.names[k])
-            )
+
+def _check_meter(meter: str | None, known: list[str]) -> None:
     if meter is not None and meter not in known:
-        raise SettingsError(f'There is no meter "{meter}". Give --meter with one of: {", ".join(known)}.')
+        names = ", ".join(dict.fromkeys(known))
+        raise SettingsError(f'There is no meter "{meter}". Give --meter with one of: {names}.')
 
 
-def _when(time: str | None, timezone: str) -> str:
-    return f"{local(millis(datetime.fromisoformat(time)), timezone):%a %Y-%m-%d %H:%M}" if time else ""
+def _when(time: datetime | str | None, timezone: str) -> str:
+    moment = datetime.fromisoformat(time) if isinstance(time, str) else time
+    return f"{local(millis(moment), timezone):%a %Y-%m-%d %H:%M}" if moment else ""
 
 
 def _amount(value: float | None, unit: str) -> str:

@@ -2,20 +2,39 @@
 
 from ipaddress import ip_address
 from typing import Self
+from urllib.parse import urlsplit
 
 from pydantic import Field, SecretStr, field_validator, model_validator
 
-from loadvane.config.section import Section
+from loadvane.config.influx import ServerUrl
+from loadvane.config.secrets import read_secret
+from loadvane.config.section import FilePath, Section
+from loadvane.errors import SettingsError
+
+SHORTEST_TOKEN = 16
 
 
 class Http(Section):
     listen: str = Field("127.0.0.1:8321", description="The address and port to serve on.")
-    token: SecretStr | None = Field(None, min_length=16, description="Needed on any address but loopback.")
+    token: SecretStr | None = Field(None, description="Needed wherever others can reach the daemon.")
+    token_file: FilePath | None = Field(None, description="A file that holds the token.")
+    public_url: ServerUrl | None = Field(None, description="The console's address, for links in notices.")
 
     @property
     def address(self) -> tuple[str, int]:
         host, _, port = self.listen.rpartition(":")
         return host.strip("[]"), int(port)
+
+    def read_token(self) -> str | None:
+        if self.token is None and self.token_file is None:
+            return None
+        token = read_secret(self.token, self.token_file)
+        if fault := _fault_of(token):
+            raise SettingsError(f"The token in {self.token_file} {fault}.")
+        return token
+
+    def alarm_link(self, alarm_id: str) -> str | None:
+        return self.public_url and f"{self.public_url}/alarms/{alarm_id}"
 
     @field_validator("listen")
     @classmethod
@@ -25,10 +44,23 @@ class Http(Section):
             raise ValueError('should be an address and a port, such as "127.0.0.1:8321"')
         return listen
 
+    @field_validator("token")
+    @classmethod
+    def _token_can_be_used(cls, token: SecretStr | None) -> SecretStr | None:
+        if token is not None and (fault := _fault_of(token.get_secret_value())):
+            raise ValueError(fault)
+        return token
+
     @model_validator(mode="after")
     def _is_not_open_to_all(self) -> Self:
-        if self.token is None and not is_loopback(self.address[0]):
+        if self.token and self.token_file:
+            raise ValueError("give token or token_file, not both")
+        if self.token or self.token_file:
+            return self
+        if not is_loopback(self.address[0]):
             raise ValueError(f'others can reach "{self.listen}", so set a token too, or listen on 127.0.0.1')
+        if self.public_url and not is_loopback(urlsplit(self.public_url).hostname or ""):
+            raise ValueError(f'others can reach "{self.public_url}", so set a token too')
         return self
 
 
@@ -37,3 +69,10 @@ def is_loopback(host: str) -> bool:
         return ip_address(host).is_loopback
     except ValueError:
         return host == "localhost"
+
+
+def _fault_of(token: str) -> str | None:
+    # It has to survive an HTTP header.
+    if len(token) >= SHORTEST_TOKEN and token.isascii() and token.isprintable() and token == token.strip():
+        return None
+    return f"should be at least {SHORTEST_TOKEN} characters of ASCII, on one line, with no space around them"

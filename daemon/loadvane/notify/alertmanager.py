@@ -35,7 +35,7 @@ class _Alert(Struct):
 class AlertmanagerCourier:
     def __init__(self, settings: Settings, name: str, receiver: str) -> None:
         route = settings.notify.routes[name]
-        self._name, self._receiver = name, receiver
+        self._name, self._receiver, self._http = name, receiver, settings.http
         self._router = Router(route, settings.sites)
         self._channel = JsonPost(name, route, "/api/v2/alerts")
         self._sequence, self._posted_at = -1, 0
@@ -56,7 +56,7 @@ class AlertmanagerCourier:
         # Noted first, so that whatever Alertmanager may have got is sure to be resolved.
         self._save(db, known, firing + ended)
         if firing or ended:
-            self._channel.send([alert.posted(now) for alert in firing + ended])
+            self._channel.send([self._linked(alert, now) for alert in firing + ended])
         self._save(db, firing + ended, firing + [a for a in ended if now - (a.end or now) < REPEAT_END_FOR])
         self._sequence, self._posted_at = sequence, now
         return bool(firing or ended)
@@ -66,6 +66,10 @@ class AlertmanagerCourier:
         labels = {"alertname": "LoadvaneTest", "id": notice.id, "severity": self._router.route.severity.value}
         alert = _Alert(labels, {"summary": notice.title, "description": notice.text}, now, now + 5 * MINUTE)
         self._channel.send([alert.posted(now)])
+
+    def _linked(self, alert: _Alert, now: int) -> dict[str, Any]:
+        link = self._http.alarm_link(alert.labels["id"])
+        return alert.posted(now) | ({"generatorURL": link} if link else {})
 
     def _save(self, db: Database, before: list[_Alert], alerts: list[_Alert]) -> None:
         if alerts != before:

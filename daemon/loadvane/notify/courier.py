@@ -19,7 +19,7 @@ RECENT = HOUR  # of what was recorded before, a new route is told only what is s
 class Courier:
     def __init__(self, settings: Settings, name: str, receiver: str) -> None:
         route = settings.notify.routes[name]
-        self._name, self._receiver, self._sites = name, receiver, settings.sites
+        self._name, self._receiver, self._settings = name, receiver, settings
         self._router = Router(route, settings.sites)
         self._channel = AppriseChannel(name, route) if route.via == "apprise" else JsonPost(name, route)
 
@@ -55,7 +55,7 @@ class Courier:
             router.take(ledger, events)
         alarms = find_alarms(db, ids=ledger.waiting.keys() | ledger.told.keys())
         if items := router.news(ledger, alarms, now, hurry=hurry):
-            return news_notice(self._name, items, self._sites, now)
+            return news_notice(self._name, items, self._settings, now)
         if not router.is_digest_due(ledger, now):
             return None
         since, ledger.digest_at = ledger.digest_at, now
@@ -63,7 +63,7 @@ class Courier:
             a for a in find_alarms(db, since=since) if router.concerns(a) and a.state is not State.DISMISSED
         ]
         pauses = [pause for pause in pauses_in_force(service_changes(db), now) if pause.site in router.sites]
-        return digest_notice(self._name, alarms, pauses, self._sites, now)
+        return digest_notice(self._name, alarms, pauses, self._settings, now)
 
     def _save(self, db: Database, ledger: Ledger) -> None:
         with transaction(db):

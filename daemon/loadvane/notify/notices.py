@@ -12,7 +12,7 @@ from loadvane.alarms.alarm import Alarm, State, alarm_id, alarm_record
 from loadvane.alarms.wording import money, totals, when
 from loadvane.clock import iso
 from loadvane.config.alarms import Severity
-from loadvane.config.site import Site
+from loadvane.config.settings import Settings
 
 MOST_LINES = 15  # under one heading; chat services cut long messages short
 
@@ -48,11 +48,9 @@ class Notice(Struct, frozen=True):
     alarms: list[dict[str, Any]] = []
 
 
-def news_notice(
-    route: str, items: Sequence[tuple[News, Alarm]], sites: Mapping[str, Site], now: int
-) -> Notice:
+def news_notice(route: str, items: Sequence[tuple[News, Alarm]], settings: Settings, now: int) -> Notice:
     groups = {heading: [a for news, a in items if news is kind] for kind, heading in _HEADINGS.items()}
-    (news, first), labels = items[0], sorted({_label(alarm.site, sites) for _, alarm in items})
+    (news, first), labels = items[0], sorted({_label(alarm.site, settings) for _, alarm in items})
     place = labels[0] if len(labels) == 1 else f"{len(labels)} sites"
     if len(items) == 1:
         title = f"{place}: {first.title}" + ("" if news is News.RAISED else f" ({_HEADINGS[news].lower()})")
@@ -65,14 +63,14 @@ def news_notice(
         type="alarms",
         time=iso(now),
         title=" ".join(title.split()),
-        text="\n\n".join(_sections(groups, sites)),
+        text="\n\n".join(_sections(groups, settings)),
         severity=max(severities, key=lambda severity: severity.rank, default=None),
-        alarms=[{"event": news.value} | alarm_record(alarm) for news, alarm in items],
+        alarms=[{"event": news.value} | _record(alarm, settings) for news, alarm in items],
     )
 
 
 def digest_notice(
-    route: str, alarms: Sequence[Alarm], pauses: Sequence[AlarmAction], sites: Mapping[str, Site], now: int
+    route: str, alarms: Sequence[Alarm], pauses: Sequence[AlarmAction], settings: Settings, now: int
 ) -> Notice:
     groups = {
         "Still open": [alarm for alarm in alarms if alarm.state is State.OPEN],
@@ -85,18 +83,21 @@ def digest_notice(
     for figures in (alarm.figures for alarm in alarms):
         if figures.currency and figures.cost and figures.cost > 0:
             costs[figures.currency] += figures.cost
-    sections = _sections(groups, sites) or ["No alarms."]
+    sections = _sections(groups, settings) or ["No alarms."]
     if costs:
         spent = " and ".join(money(cost, currency) for currency, cost in costs.items())
         sections.insert(0, f"Since they began, these excesses have cost {spent}.")
     if pauses:
         sections.append(
             "\n".join(
-                ["Alarms are held back:", *(f"- {pause_line(p, sites[p.site].timezone)}" for p in pauses)]
+                [
+                    "Alarms are held back:",
+                    *(f"- {pause_line(p, settings.sites[p.site].timezone)}" for p in pauses),
+                ]
             )
         )
     title = f"Weekly digest: {len(alarms)} alarm{'s' * (len(alarms) != 1)}, {len(groups['Still open'])} open"
-    records = list(map(alarm_record, alarms))
+    records = [_record(alarm, settings) for alarm in alarms]
     return Notice(alarm_id(route, now), "digest", iso(now), title, "\n\n".join(sections), alarms=records)
 
 
@@ -105,13 +106,13 @@ def trial_notice(route: str, now: int) -> Notice:
     return Notice(alarm_id(route, now), "test", iso(now), "A test from loadvane", text)
 
 
-def _sections(groups: Mapping[str, Iterable[Alarm]], sites: Mapping[str, Site]) -> list[str]:
+def _sections(groups: Mapping[str, Iterable[Alarm]], settings: Settings) -> list[str]:
     sections = []
     for heading, group in groups.items():
         alarms = sorted(
             group, key=lambda a: (-a.severity.rank, -(a.figures.cost or 0), -(a.figures.amount or 0))
         )
-        lines = [f"- {_line(alarm, sites)}" for alarm in alarms[:MOST_LINES]]
+        lines = [f"- {_line(alarm, settings)}" for alarm in alarms[:MOST_LINES]]
         if len(alarms) > MOST_LINES:
             lines.append(f"- and {len(alarms) - MOST_LINES} more; see `loadvane alarms list --all`.")
         if lines:
@@ -119,14 +120,23 @@ def _sections(groups: Mapping[str, Iterable[Alarm]], sites: Mapping[str, Site]) 
     return sections
 
 
-def _line(alarm: Alarm, sites: Mapping[str, Site]) -> str:
-    text, timezone = alarm.message, sites[alarm.site].timezone
+def _line(alarm: Alarm, settings: Settings) -> str:
+    text, timezone = alarm.message, settings.sites[alarm.site].timezone
     if alarm.ended is not None:
         text = f"{alarm.title}, from {when(alarm.onset, timezone)} to {when(alarm.ended, timezone)}"
         text += f": {totals(alarm.figures)}." if alarm.figures.amount else "."
         text += "" if alarm.state is State.CLEARED else f" It was {alarm.state}."
-    return f"{_label(alarm.site, sites)}: {text} [{alarm.severity}, {alarm.id}]"
+    line, link = (
+        f"{_label(alarm.site, settings)}: {text} [{alarm.severity}, {alarm.id}]",
+        settings.http.alarm_link(alarm.id),
+    )
+    return f"{line} {link}" if link else line
 
 
-def _label(site: str, sites: Mapping[str, Site]) -> str:
-    return sites[site].label or site
+def _record(alarm: Alarm, settings: Settings) -> dict[str, Any]:
+    link = settings.http.alarm_link(alarm.id)
+    return alarm_record(alarm) | ({"url": link} if link else {})
+
+
+def _label(site: str, settings: Settings) -> str:
+    return settings.sites[site].label or site

@@ -1,77 +1,149 @@
 """What a meter is forecast with, and how well: the stored summaries, with names in place of keys."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
 
 from loadvane.clock import iso
+from loadvane.config.settings import Settings
 from loadvane.pipeline.roster import Roster
 from loadvane.pipeline.standing import stage_of
 from loadvane.pipeline.state import MeterState, SiteState
 from loadvane.store.database import Database
-from loadvane.store.models import trainings_of
+from loadvane.store.models import TrainingRecord, trainings_of
+from loadvane.store.standings import Stage
+from loadvane.store.states import read_state
 from loadvane_models.forecast.summary import CALENDAR, ModelSummary
 
+TRAININGS_SHOWN = 20
+Value = TypeVar("Value")
 
-def model_card(db: Database, roster: Roster, state: SiteState, key: str) -> dict[str, Any]:
-    training = next(iter(trainings_of(db, roster.name)), None)
-    summary, meter = training.summary if training else ModelSummary(), state.meters.get(key)
-    network, ensemble = summary.ga_tcn, summary.ensembles.get(key)
+
+@dataclass(frozen=True)
+class TrainedOn:
+    first: str
+    until: str
+    steps: int
+    why: str
+
+
+@dataclass(frozen=True)
+class ModelScore:
+    """The recent mean absolute error, and that as a share of the error of repeating the last value."""
+
+    name: str
+    weight: float | None
+    recent_error: float | None
+    against_last_value: float | None
+    trained_on: TrainedOn | None
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The GA-TCN's inputs. `shap` has each one's share, largest first."""
+
+    preset: str
+    kept: list[str]
+    dropped: list[str]
+    shap: dict[str, float]
+    input_weights: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    """`dropped` says of each input whether it was weak or redundant."""
+
+    preset: str
+    clustering: str
+    regressor: str
+    clusters: int
+    dropped: dict[str, str]
+
+
+@dataclass(frozen=True)
+class PastTraining:
+    """Which of the meter's models it replaced, and where the old one was kept."""
+
+    time: str
+    reason: str
+    steps: int
+    replaced: list[str]
+    kept: list[str]
+
+
+@dataclass(frozen=True)
+class ModelCard:
+    """Errors are in `unit`, a step. Trainings come newest first."""
+
+    site: str
+    meter: str
+    unit: str
+    stage: Stage
+    untrained_because: str | None
+    models: list[ModelScore]
+    selection: Selection | None
+    ensemble: Ensemble | None
+    trainings: list[PastTraining]
+
+
+def model_cards(db: Database, settings: Settings, site: str) -> list[ModelCard]:
+    roster, state = Roster.load(db, settings, site), SiteState.decode(read_state(db, site))
+    trainings = trainings_of(db, site)[:TRAININGS_SHOWN]
+    return [_card(roster, state.meters.get(key), trainings, key) for key in roster.layout.meters]
+
+
+def _card(
+    roster: Roster, meter: MeterState | None, trainings: Sequence[TrainingRecord], key: str
+) -> ModelCard:
+    summary = trainings[0].summary if trainings else ModelSummary()
     names = {**roster.names, CALENDAR: "calendar"}
 
     def named(keys: Iterable[str]) -> list[str]:
         return [names[key] for key in keys if key in names]
 
-    def by_name(values: Mapping[str, Any]) -> dict[str, Any]:
+    def by_name(values: Mapping[str, Value]) -> dict[str, Value]:
         return {names[key]: value for key, value in values.items() if key in names}
 
-    return {
-        "site": roster.name,
-        "meter": roster.names[key],
-        "unit": roster.points[key].unit,
-        "stage": stage_of(meter),
-        "last_training": training and iso(training.time),
-        "training_reason": training and training.reason,
-        "untrained_because": summary.skipped.get(key),
-        "models": _models(meter, summary, key) if meter else [],
-        "selection": network
-        and {
-            "preset": network.preset,
-            "kept": named(network.kept),
-            "dropped": named(network.dropped),
-            "shap": by_name(network.shap.get(key, {})),
-            "input_weights": by_name(network.input_weights.get(key, {})),
-        },
-        "ensemble": ensemble
-        and {
-            "preset": ensemble.preset,
-            "clustering": ensemble.clustering,
-            "regressor": ensemble.regressor,
-            "clusters": ensemble.clusters,
-            "dropped": by_name(ensemble.dropped),
-        },
-    }
+    selection = ensemble = None
+    if network := summary.ga_tcn:
+        shares = by_name(network.shap.get(key, {})), by_name(network.input_weights.get(key, {}))
+        selection = Selection(network.preset, named(network.kept), named(network.dropped), *shares)
+    if own := summary.ensembles.get(key):
+        ensemble = Ensemble(own.preset, own.clustering, own.regressor, own.clusters, by_name(own.dropped))
+    return ModelCard(
+        site=roster.name,
+        meter=roster.names[key],
+        unit=roster.points[key].unit,
+        stage=stage_of(meter),
+        untrained_because=summary.skipped.get(key),
+        models=_scores(meter, summary, key) if meter else [],
+        selection=selection,
+        ensemble=ensemble,
+        trainings=[_past(training, key) for training in trainings],
+    )
 
 
-def _models(meter: MeterState, summary: ModelSummary, key: str) -> list[dict[str, Any]]:
+def _past(training: TrainingRecord, key: str) -> PastTraining:
+    verdicts = [verdict for verdict in training.summary.verdicts if verdict.meter == key]
+    replaced, kept = ([v.member for v in verdicts if v.replaced is wanted] for wanted in (True, False))
+    return PastTraining(iso(training.time), training.reason, training.summary.rows, replaced, kept)
+
+
+def _scores(meter: MeterState, summary: ModelSummary, key: str) -> list[ModelScore]:
     errors, weights = meter.blend.recent_errors(), meter.blend.weights()
     trained_on = {
-        v.member: {
-            "first": iso(v.trained_from),
-            "until": iso(v.trained_until),
-            "steps": v.rows,
-            "why": v.reason,
-        }
+        v.member: TrainedOn(iso(v.trained_from), iso(v.trained_until), v.rows, v.reason)
         for v in summary.verdicts
         if v.meter == key
     }
     baseline = errors.get("last_value")
     return [
-        {
-            "name": name,
-            "weight": weights.get(name),
-            "recent_error": errors.get(name),
-            "against_last_value": errors[name] / baseline if baseline and name in errors else None,
-            "trained_on": trained_on.get(name),
-        }
+        ModelScore(
+            name,
+            weights.get(name),
+            errors.get(name),
+            errors[name] / baseline if baseline and name in errors else None,
+            trained_on.get(name),
+        )
         for name in ("blend", *meter.members, "last_value")
     ]

@@ -14,11 +14,13 @@ from loadvane.pipeline.enrolment import enrol
 from loadvane.pipeline.forecasting import Forecasting, Task, TrainingJob
 from loadvane.pipeline.rolling import Rolled, roll_up_site
 from loadvane.pipeline.roster import Roster
+from loadvane.pipeline.standing import standings_of
 from loadvane.pipeline.state import SiteState, Training
 from loadvane.store.alarms import record_events
 from loadvane.store.database import Database, transaction
 from loadvane.store.forecasts import add_forecasts
 from loadvane.store.models import TrainingRecord, load_model, record_training, remove_model, save_model
+from loadvane.store.standings import write_standings
 from loadvane.store.states import read_state, write_state
 from loadvane.worker.pool import Workers
 
@@ -77,6 +79,7 @@ class SiteRunner:
         now, state = clock.now(), progress.state
         with transaction(self.db):
             write_state(self.db, self.name, state.encode())
+            write_standings(self.db, self.name, standings_of(state))
             for key, issued in progress.issued.items():
                 add_forecasts(self.db, int(key), issued, progress.expected[key])
             live_from = self._live_from()

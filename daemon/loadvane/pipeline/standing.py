@@ -4,13 +4,14 @@ from typing import Any
 
 from loadvane.clock import iso
 from loadvane.pipeline.roster import Roster
-from loadvane.pipeline.state import MeterState, SiteState
+from loadvane.pipeline.state import SITE_KEY, MeterState, SiteState
 from loadvane.store.database import Database
 from loadvane.store.forecasts import forecasts_between, outlook_of
+from loadvane.store.standings import Stage, Standing
 from loadvane.store.steps import steps_between
 
 
-def stage_of(meter: MeterState | None) -> str:
+def stage_of(meter: MeterState | None) -> Stage:
     if meter is None:
         return "waiting"
     if not meter.comparator.ready:
@@ -18,9 +19,15 @@ def stage_of(meter: MeterState | None) -> str:
     return "trained" if meter.blend.stage == "trained" else "profile"
 
 
+def standings_of(state: SiteState) -> list[Standing]:
+    return [Standing(int(key), stage_of(m), m.cursor, m.last_read) for key, m in state.meters.items()]
+
+
 def meter_state(db: Database, roster: Roster, state: SiteState, key: str) -> dict[str, Any]:
     """The last judged step, and the alarms that are listed now."""
     meter, alarms = state.meters.get(key), state.point(key).annunciator.alarms
+    if key in state.silences.together or state.point(key).gap_alarm_on == SITE_KEY:
+        alarms = [*alarms, *state.point(SITE_KEY).annunciator.alarms]  # one alarm speaks for them all
     time = reading = expected = None
     if meter is not None:
         start = meter.cursor - roster.site.grid.step

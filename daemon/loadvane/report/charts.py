@@ -65,8 +65,8 @@ def overview_chart(record: Record, start: int, end: int) -> Figure:
     table = table.where(table["reading"].notna(), axis=0)
     daily = table.groupby(on_site_clock(record, table).normalize()).mean()
     times = as_text(pd.DatetimeIndex(daily.index) + pd.Timedelta(hours=12))
-    y_range = _y_range(daily)
-    traces = [_line(record, daily, column) for column in ("expected", "reading") if daily[column].count()]
+    y_range = range_of(daily)
+    traces = [line(record, daily, column) for column in ("expected", "reading") if daily[column].count()]
     chart = figure(record, times, traces, (start, end), y_range, record.alarms)
     chart["layout"]["xaxis"] |= {"hoverformat": "%a %-d %b %Y", "fixedrange": True}
     return chart
@@ -80,18 +80,18 @@ def step_chart(
     *edges, band_name, band_colour = _BANDS[references[0]]
     bounds = record.table.loc[shown, edges].clip(*record.scale)
     columns = [column for column in (*reversed(references), "estimate", "reading") if table[column].count()]
-    y_range = _y_range(table[columns])
+    y_range = range_of(table[columns])
     times = as_text(on_site_clock(record, table))
-    traces = band(bounds, band_name, band_colour) + [_line(record, table, name) for name in columns]
+    traces = band(bounds, band_name, band_colour) + [line(record, table, name) for name in columns]
 
     readings = record.table["reading"][shown].to_numpy()
     (wild,) = np.nonzero(~np.isnan(readings) & table["reading"].isna().to_numpy())
     if len(wild):
-        traces.append(_off_scale(record, [times[row] for row in wild], readings[wild].tolist(), y_range))
+        traces.append(off_scale(record, [times[row] for row in wild], readings[wild].tolist(), y_range))
     return figure(record, times, traces, (start, end), y_range, alarms)
 
 
-def _line(record: Record, table: pd.DataFrame, column: str) -> Trace:
+def line(record: Record, table: pd.DataFrame, column: str) -> Trace:
     known = table[column].notna()
     # A value between two gaps has no line to stand on.
     is_alone = known & ~known.shift(1, fill_value=False) & ~known.shift(-1, fill_value=False)
@@ -116,7 +116,7 @@ def band(bounds: pd.DataFrame, name: str, colour: str) -> list[Trace]:
     ]
 
 
-def _off_scale(record: Record, times: list[str], values: list[float], y_range: list[float]) -> Trace:
+def off_scale(record: Record, times: list[str], values: list[float], y_range: list[float]) -> Trace:
     is_high = [value > y_range[1] for value in values]
     return {
         "name": "Off the scale",
@@ -153,7 +153,7 @@ def figure(
         "showlegend": True,
         "hovermode": "x unified",
         "hoverlabel": {"bgcolor": "var(--card)", "bordercolor": "var(--grid)"},
-        "font": {"family": "system-ui, sans-serif", "size": 12, "color": "var(--muted)"},
+        "font": {"family": "var(--font)", "size": 12, "color": "var(--muted)"},
         "margin": {"l": 8, "r": 8, "t": 8, "b": 8},
         "paper_bgcolor": "var(--card)",
         "plot_bgcolor": "var(--card)",
@@ -187,7 +187,7 @@ def _shade(record: Record, start: int, end: int, name: str, colour: str) -> dict
     }
 
 
-def _y_range(table: pd.DataFrame) -> list[float]:
+def range_of(table: pd.DataFrame) -> list[float]:
     """From zero, so that the eye judges a deviation by its share of the load."""
     values = table.to_numpy()
     low, high = float(np.nanmin(values, initial=0)), float(np.nanmax(values, initial=0))

@@ -1,12 +1,11 @@
 """The alarms' part of the HTTP API."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from datetime import datetime
 from typing import Annotated, Any
 
 import msgspec
-from fastapi import APIRouter, Depends, HTTPException, Query, Request
+from fastapi import APIRouter, Depends, HTTPException, Request
 
 from loadvane import clock
 from loadvane.alarms.actions import (
@@ -19,16 +18,15 @@ from loadvane.alarms.actions import (
 )
 from loadvane.alarms.alarm import alarm_record, history_record
 from loadvane.config.settings import Settings
-from loadvane.errors import ActionError
 from loadvane.store.alarms import (
-    UnknownAlarmError,
     actions_on,
     find_alarm,
-    find_alarms,
     history_of,
     service_changes,
 )
-from loadvane.store.database import Database, open_database
+from loadvane.store.browsing import page_of_alarms
+from loadvane.web.asking import Limit, Offset, browsing, sites_named, store
+from loadvane.web.records import AlarmRecord, AlarmWithHistory, Outcome, PauseRecord
 from loadvane_models.detect.conditions import Kind
 
 Time = Annotated[datetime, msgspec.Meta(tz=True)]
@@ -60,54 +58,52 @@ async def _read_wish(request: Request) -> _Wish:
     return wish
 
 
+def _describe_wish() -> dict[str, Any]:
+    _, schemas = msgspec.json.schema_components([_Wish])
+    wish = schemas["_Wish"] | {"title": "Action"}
+    wish["properties"]["verb"] = schemas["Verb"]
+    return {"requestBody": {"required": True, "content": {"application/json": {"schema": wish}}}}
+
+
 def alarm_routes(settings: Settings, submit: Callable[[AlarmAction], str]) -> APIRouter:
-    router = APIRouter(prefix="/api/v1")
+    router = APIRouter(prefix="/api/v1", tags=["alarms"])
 
-    @contextmanager
-    def store() -> Iterator[Database]:
-        try:
-            with open_database(settings.state_dir) as db:
-                yield db
-        except ActionError as error:
-            raise HTTPException(404 if isinstance(error, UnknownAlarmError) else 409, str(error)) from None
-
-    @router.get("/alarms")
+    @router.get("/alarms", response_model=list[AlarmRecord])
     def list_alarms(
         site: str | None = None,
         meter: str | None = None,
         kind: Kind | None = None,
         current: bool = False,
-        limit: Annotated[int, Query(ge=1)] = 1000,
+        offset: Offset = 0,
+        limit: Limit = 1000,
     ) -> list[dict[str, Any]]:
         """Open alarms and lasting changes, then (unless `current`) those that have ended. Newest first."""
-        if site is not None and site not in settings.sites:
-            raise HTTPException(404, f"The sites are: {', '.join(settings.sites)}.")
-        with store() as db:
-            alarms = find_alarms(
-                db, sites=[site] if site else settings.sites, meter=meter, kind=kind, listed=current
+        sites, listed = sites_named(settings, site), current or None
+        with browsing(settings) as db:
+            alarms = page_of_alarms(
+                db, sites, meter=meter, kind=kind, listed=listed, limit=limit, offset=offset
             )
-        alarms.sort(key=lambda alarm: (alarm.ended is not None, -alarm.raised))
-        return list(map(alarm_record, alarms[:limit]))
+        return list(map(alarm_record, alarms))
 
-    @router.get("/alarms/{alarm_id}")
+    @router.get("/alarms/{alarm_id}", response_model=AlarmWithHistory)
     def show_alarm(alarm_id: str) -> dict[str, Any]:
         """One alarm, with its history."""
-        with store() as db:
+        with store(settings) as db:
             alarm = find_alarm(db, alarm_id)
             return alarm_record(alarm) | {"history": list(map(history_record, history_of(db, alarm.id)))}
 
-    @router.get("/pauses")
+    @router.get("/pauses", response_model=list[PauseRecord])
     def list_pauses() -> list[dict[str, Any]]:
         """What has been taken out of service or given a maintenance window, other than in the settings."""
-        with store() as db:
+        with store(settings) as db:
             return list(map(pause_record, pauses_in_force(service_changes(db), clock.now())))
 
-    @router.post("/alarms/actions")
+    @router.post("/alarms/actions", response_model=Outcome, openapi_extra=_describe_wish())
     def act(wish: Annotated[_Wish, Depends(_read_wish)]) -> dict[str, str]:
         """Act on alarms, or on a meter. The answer comes once it is done."""
         until, start = (None if time is None else clock.millis(time) for time in (wish.until, wish.start))
         action = AlarmAction(wish.verb, wish.site, (), wish.meter, wish.who, wish.comment, until, start)
-        with store() as db:
+        with store(settings) as db:
             check_action(action, clock.now())
             if action.verb.is_for_meters:
                 check_meter(settings, action, pauses_in_force(service_changes(db), clock.now()))

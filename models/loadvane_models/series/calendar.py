@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from datetime import date
 from functools import cache
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-import holidays
-import numpy as np
-import pandas as pd
+# The settings import this module, so what is slow to load is imported where it is used.
+if TYPE_CHECKING:
+    import pandas as pd
 
 MINUTES_PER_DAY = 1440
 _EPOCH = date(1970, 1, 1)
@@ -43,8 +43,11 @@ class Calendar:
     working_days: tuple[int, ...] = (0, 1, 2, 3, 4)
     periods: tuple[Period, ...] = ()
 
-    def describe(self, times: pd.DatetimeIndex) -> pd.DataFrame:
+    def describe(self, times: "pd.DatetimeIndex") -> "pd.DataFrame":
         """A row for each time, with the fields of `Moment` as its columns."""
+        import numpy as np
+        import pandas as pd
+
         wall_clock = times.tz_convert(self.timezone).tz_localize(None).to_numpy()
         day, minute = np.divmod(wall_clock.astype("datetime64[m]").astype(np.int64), MINUTES_PER_DAY)
         weekday = (day + _EPOCH.weekday()) % 7
@@ -61,7 +64,7 @@ class Calendar:
         columns = (day, minute, weekday, working, holiday, closed, names)
         return pd.DataFrame(dict(zip(Moment._fields, columns, strict=True)), index=times)
 
-    def moments(self, times: pd.DatetimeIndex) -> list[Moment]:
+    def moments(self, times: "pd.DatetimeIndex") -> list[Moment]:
         table = self.describe(times)
         return list(map(Moment, *(table[field].tolist() for field in Moment._fields)))
 
@@ -70,4 +73,6 @@ class Calendar:
 def _holidays(country: str | None, region: str | None, year: int) -> tuple[int, ...]:
     if country is None:
         return ()
+    import holidays
+
     return tuple((day - _EPOCH).days for day in holidays.country_holidays(country, region, years=year))

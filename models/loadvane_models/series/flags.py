@@ -1,6 +1,8 @@
-"""What is known about how a reading got its time."""
+"""What is known about how a reading got its time, and how whole a step must be."""
 
 from enum import IntFlag
+
+USABLE = 0.7  # the completeness from which a step stands for its whole length
 
 
 class Flag(IntFlag):

@@ -1,9 +1,10 @@
 """The boundaries of a site's steps. Times are milliseconds since the epoch."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-import numpy as np
-import pandas as pd
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,9 @@ class Grid:
     def ceil(self, time: int) -> int:
         return self.floor(time + self.step - 1)
 
-    def index(self, start: int, end: int) -> pd.DatetimeIndex:
+    def index(self, start: int, end: int) -> "pd.DatetimeIndex":
         """The starts of the steps from `start` up to, but not including, `end`."""
+        import numpy as np  # not above, because the settings import this module
+        import pandas as pd
+
         return pd.DatetimeIndex(np.arange(start, end, self.step).astype("datetime64[ms]"), tz="UTC")

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from loadvane_models.series.flags import USABLE
 from loadvane_models.series.grid import Grid
 from loadvane_models.series.rules import Floats, Mask, Method, Times
 
@@ -13,7 +14,6 @@ STEP = np.dtype(
 Pieces = NDArray[np.void]
 Steps = NDArray[np.void]
 
-USABLE = 0.7  # the completeness from which a step stands for its whole length
 _LEAST_FOR_A_MEAN = 0.25
 # A step is estimated if more than this share of its time, or of its amount, is.
 _ESTIMATED_TIME = 0.1
