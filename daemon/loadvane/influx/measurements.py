@@ -5,14 +5,15 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from loadvane.clock import MINUTE
+from loadvane.clock import HOUR, MINUTE
 from loadvane.influx.lines import line, series_key
 from loadvane.store.alarms import events_after
 from loadvane.store.database import Database
-from loadvane.store.forecasts import forecasts_between
+from loadvane.store.forecasts import MODELS, forecasts_between
 from loadvane.store.readings import readings_between
 from loadvane.store.spool import Measurement, Unsent
-from loadvane.store.steps import steps_between
+from loadvane.store.steps import step_frame, steps_between
+from loadvane_models.series.grid import Grid
 
 _SHORTEST_STEP = 15 * MINUTE
 _ALARM_LINE_WEIGHT = 10  # it is about as long as this many readings
@@ -63,10 +64,23 @@ def _steps(db: Database, unsent: Unsent, size: int) -> Page:
 
 
 def _forecasts(db: Database, unsent: Unsent, size: int) -> Page:
-    end = _end_of_page(unsent, size // len(_MODEL_FIELDS) + 1)
+    end = _end_of_page(unsent, size // (len(_MODEL_FIELDS) + len(MODELS)) + 1)
     forecasts = forecasts_between(db, unsent.point, unsent.first, end)
     by_model = (_table_lines(unsent, forecasts, own, model=model) for model, own in _MODEL_FIELDS.items())
-    return Page([line for lines in by_model for line in lines], end)
+    return Page([*(line for lines in by_model for line in lines), *_scores(db, unsent, forecasts, end)], end)
+
+
+def _scores(db: Database, unsent: Unsent, forecasts: pd.DataFrame, end: int) -> Iterator[Line]:
+    """Each forecast against its step, because InfluxQL cannot join the two."""
+    grid = Grid(_SHORTEST_STEP)  # which holds the steps of any site
+    steps = step_frame(db, [unsent.point], grid, grid.floor(unsent.first) - HOUR, end).iloc[:, 0]
+    last_value = steps.ffill(limit=HOUR // _SHORTEST_STEP - 1).shift()
+    table = forecasts.assign(reading=steps, last_value_error=(steps - last_value).abs())
+    table["within_band"] = table["reading"].between(table["lower"], table["upper"])
+    for model in MODELS:
+        scores = table.assign(error=(table[model] - table["reading"]).abs()).dropna(subset="error")
+        fields = ("error", "last_value_error", *(["within_band"] if model == "blend" else []))
+        yield from _table_lines(unsent, scores, {name: name for name in fields}, "scores", model=model)
 
 
 def _alarms(db: Database, unsent: Unsent, size: int) -> Page:
@@ -90,9 +104,9 @@ def _end_of_page(unsent: Unsent, rows: int) -> int:
 
 
 def _table_lines(
-    unsent: Unsent, table: pd.DataFrame, columns: Mapping[str, str], **tags: str
+    unsent: Unsent, table: pd.DataFrame, columns: Mapping[str, str], measurement: str = "", **tags: str
 ) -> Iterator[Line]:
-    series = series_key(unsent.measurement, site=unsent.site, point=unsent.name, **tags)
+    series = series_key(measurement or unsent.measurement, site=unsent.site, point=unsent.name, **tags)
     times = table.index.to_numpy("datetime64[ms]").astype("int64").tolist()
     for time, *values in zip(times, *(table[column].tolist() for column in columns.values()), strict=True):
         if text := line(series, dict(zip(columns, values, strict=True)), time):

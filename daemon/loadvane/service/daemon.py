@@ -79,7 +79,7 @@ def _build_parts(settings: Settings) -> list[Part]:
     parts: list[Part] = [intake, pipeline, Timetable(settings, pipeline), *senders]
     if settings.home_assistant:
         parts.append(Announcer(settings, settings.home_assistant))
-    # These two are imported only if they are used, to keep the resident process small.
+    # These are imported only if they are used, to keep the resident process small.
     if settings.influxdb:
         from loadvane.influx.forwarder import Forwarder
 
@@ -88,5 +88,9 @@ def _build_parts(settings: Settings) -> list[Part]:
         from loadvane.weather.fetcher import WeatherFetcher
 
         parts.append(WeatherFetcher(settings, pipeline.on_readings))
+    if settings.influxdb:
+        from loadvane.service.health_writer import HealthWriter
+
+        parts.append(HealthWriter(settings, settings.influxdb, parts))
     app = build_app(settings, parts, lambda: intake.subscribed_since is not None, ask)
     return [*parts, WebServer(settings.http, app)]
