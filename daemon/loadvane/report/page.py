@@ -1,7 +1,7 @@
 """Gather what the report says, and write it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
@@ -13,13 +13,14 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from loadvane.alarms import wording
-from loadvane.alarms.alarm import State
+from loadvane.alarms.alarm import Alarm, State
 from loadvane.clock import DAY, HOUR, MINUTE, local
 from loadvane.config.settings import Settings
 from loadvane.errors import LoadvaneError
 from loadvane.report import assessment, charts
 from loadvane.report.findings import LEAD_IN, Finding, Group, ranked
 from loadvane.report.record import Record, load_record
+from loadvane.report.sensitivity import Outcome, outcomes
 from loadvane.store.alarms import find_alarms
 from loadvane.store.database import Database
 from loadvane.store.points import points_of
@@ -40,6 +41,7 @@ class SiteReport:
     records: list[Record]
     findings: list[Finding]
     problems: list[Problem]
+    sensitivities: list[Outcome]
 
     @property
     def meters(self) -> list[Record]:
@@ -57,7 +59,7 @@ def write_report(
     sites = [site for name in site_names if (site := _gather(db, settings, name, start))]
     groups = ranked(finding for site in sites for finding in site.findings)
     page = environment().get_template("report.html")
-    costs, amounts = _totals(groups[Group.ABOVE])
+    costs, amounts = _totals(finding.alarm for finding in groups[Group.ABOVE])
     stream = page.generate(title=title, sites=sites, groups=groups, costs=costs, amounts=amounts)
     try:
         with path.open("w", encoding="utf-8") as file:
@@ -83,13 +85,14 @@ def _gather(db: Database, settings: Settings, name: str, since: int | None) -> S
     label = site.label or name
     findings = [Finding(a, records.get(a.part or a.meter), label, site.timezone, end) for a in alarms]
     problems = [problem for problem in recent_problems(db) if problem.subject.startswith(f"{name}/")]
-    return SiteReport(label, site.timezone, start, end, list(records.values()), findings, problems)
+    others = outcomes(db, settings, name, start, alarms)
+    return SiteReport(label, site.timezone, start, end, list(records.values()), findings, problems, others)
 
 
-def _totals(findings: Sequence[Finding]) -> tuple[list[str], list[str]]:
+def _totals(alarms: Iterable[Alarm]) -> tuple[list[str], list[str]]:
     """Their costs by currency, and their amounts by unit."""
     costs, amounts = defaultdict[str, float](float), defaultdict[str, float](float)
-    for figures in (finding.alarm.figures for finding in findings):
+    for figures in (alarm.figures for alarm in alarms):
         if figures.cost and figures.currency:
             costs[figures.currency] += figures.cost
         if figures.amount and figures.amount_unit:
@@ -112,6 +115,7 @@ def environment() -> Environment:
         "assessment": assessment,
         "charts": charts,
         "wording": wording,
+        "totals": _totals,
         "version": version("loadvane"),
         "asset": partial(_verbatim, "loadvane.report", "assets"),
         "plotly_script": partial(_verbatim, "plotly", "package_data", "plotly.min.js"),

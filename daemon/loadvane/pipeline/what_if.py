@@ -1,0 +1,65 @@
+"""Judge a site's stored steps again at other sensitivities. Nothing is written."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import pandas as pd
+from msgspec import structs
+
+from loadvane.alarms.alarm import Alarm
+from loadvane.clock import millis
+from loadvane.config.settings import Settings
+from loadvane.pipeline.advance import advance
+from loadvane.pipeline.enrolment import enrol, mute
+from loadvane.pipeline.roster import Roster
+from loadvane.pipeline.state import SiteState
+from loadvane.store.database import Database
+from loadvane.store.forecasts import forecasts_between
+from loadvane.store.spool import stored_range
+from loadvane.store.steps import step_frame
+from loadvane_models.forecast.blend import PROFILE
+from loadvane_models.forecast.options import LOOKBACK
+from loadvane_models.forecast.profile import profile_forecasts
+
+
+def alarms_at(
+    db: Database, settings: Settings, site_name: str, start: int, factors: Sequence[float]
+) -> Iterator[list[Alarm]]:
+    """For each factor on the meters' `false_alarms_per_month`, the alarms from `start` on, oldest first.
+
+    The forecasts stay as they were issued: no model is trained again with these other alarms masked.
+    """
+    roster, state = Roster.load(db, settings, site_name), SiteState()
+    ranges = {key: span for key in roster.layout.meters if (span := stored_range(db, "steps", int(key)))}
+    mute(state, roster, roster.names, start)
+    enrol(state, roster, {key: first for key, (first, _) in ranges.items()})
+    until = {key: last + roster.site.grid.step for key, (_, last) in ranges.items()}
+    first = min(meter.cursor for meter in state.meters.values())
+    steps, forecasts = _steps_and_forecasts(db, roster, first, max(until.values()))
+    for factor in factors:
+        # The blend of a single member is that member.
+        progress = advance(state, _scaled(roster, factor), steps, {PROFILE: forecasts}, until)
+        yield list({event.alarm.id: event.alarm for event in progress.events}.values())
+
+
+def _steps_and_forecasts(
+    db: Database, roster: Roster, start: int, end: int
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    layout, grid = roster.layout, roster.site.grid
+    points = list(map(int, layout.meters + layout.inputs))
+    steps, first = step_frame(db, points, grid, start - millis(LOOKBACK), end), millis(LOOKBACK) // grid.step
+    issued = pd.DataFrame(
+        {key: forecasts_between(db, int(key), start, end)["blend"] for key in layout.meters}
+    )
+    # Muted history has no stored forecasts. No model had been trained by then, so they were the profile's.
+    profile = profile_forecasts(layout, steps, first)
+    return steps.iloc[first - 1 :], issued.reindex(profile.index).fillna(profile)
+
+
+def _scaled(roster: Roster, factor: float) -> Roster:
+    scaled = replace(roster)
+    for key, watched in roster.watched.items():
+        budget = watched.policy.false_alarms_per_month * factor
+        policy = structs.replace(watched.policy, false_alarms_per_month=budget)
+        scaled.watched[key] = replace(watched, policy=policy)
+    return scaled
