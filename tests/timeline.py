@@ -61,10 +61,10 @@ class Timeline:
     def tick(self, hour):
         return self._record(self.annunciator.tick(self.watched, at(hour)), hour)
 
-    def act(self, hour, verb, *, meter=None, start=None, until=None):
+    def act(self, hour, verb, *, meter=None, start=None, until=None, who="caretaker", comment="on it"):
         ids = () if Verb(verb).is_for_meters else (self.alarm.id,)
         times = until and at(until), start and at(start)
-        action = AlarmAction(Verb(verb), self.site, ids, meter, "caretaker", "on it", *times)
+        action = AlarmAction(Verb(verb), self.site, ids, meter, who, comment, *times)
         events = apply_to_closed(find_alarms(self.db, ids=ids), action, at(hour))
         record_service_change(self.db, action, at(hour))
         return self._record(events + self.annunciator.apply(self.watched, action, at(hour)), hour)
