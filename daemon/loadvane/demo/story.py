@@ -155,10 +155,10 @@ def _connection(settings: Settings) -> Iterator[tuple[Client, SimpleQueue[Messag
 def _what_next(config: Path, settings: Settings) -> str:
     program = Path(sys.executable).with_name("loadvane")
     return f"""
-The office now runs in real time; Ctrl-C ends it. Meanwhile, in another terminal:
+The office now runs in real time; Ctrl-C ends it. See it at http://{settings.http.listen}/
+or, in another terminal:
   export LOADVANE_CONFIG={config}
-  {program} status      (also: alarms, forecast, models)
-  curl http://{settings.http.listen}/api/v1/alarms"""
+  {program} status      (also: alarms, forecast, models)"""
 
 
 def _free_port(preferred: int) -> int:

@@ -41,8 +41,9 @@ class SiteRunner:
         self._reported_overdue: Training | None = None
 
     def read_roster(self) -> None:
-        """Templates make new points as they are first heard."""
-        if (roster := Roster.load(self.db, self.roster.settings, self.name)).names != self.roster.names:
+        """Templates make new points as they are first heard, and tuning changes the models' options."""
+        roster = Roster.load(self.db, self.roster.settings, self.name)
+        if (roster.names, roster.tuned) != (self.roster.names, self.roster.tuned):
             self.roster = roster
 
     def roll_up(self, now: int | None = None) -> dict[str, int]:
