@@ -5,6 +5,7 @@ are CSS variables, so that one figure suits light and dark.
 """
 
 from collections.abc import Sequence
+from copy import deepcopy
 from html import escape
 from math import floor, isnan, log10
 from typing import Any
@@ -30,6 +31,18 @@ _LINES = {
     },
     "blend": {"name": "Forecast", "line": {"color": "var(--forecast)", "width": 1.2}},
     "expected": {"name": "Normal", "line": {"color": "var(--normal)", "width": 1.4, "dash": "4px,2px"}},
+}
+AXIS: dict[str, Any] = {"gridcolor": "var(--grid)", "zerolinecolor": "var(--grid)", "automargin": True}
+LAYOUT: dict[str, Any] = {
+    "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom", "traceorder": "reversed"}
+    | {"font": {"size": 11}},
+    "showlegend": True,
+    "hovermode": "x unified",
+    "hoverlabel": {"bgcolor": "var(--card)", "bordercolor": "var(--grid)"},
+    "font": {"family": "var(--font)", "size": 12, "color": "var(--muted)"},
+    "margin": {"l": 8, "r": 8, "t": 8, "b": 8},
+    "paper_bgcolor": "var(--card)",
+    "plot_bgcolor": "var(--card)",
 }
 _TICK_FORMATS = [
     {"dtickrange": [None, DAY - 1], "value": "%H:%M\n%a %-d %b"},
@@ -139,24 +152,14 @@ def figure(
     y_range: list[float],
     alarms: Sequence[Alarm],
 ) -> Figure:
-    axis = {"gridcolor": "var(--grid)", "zerolinecolor": "var(--grid)", "automargin": True}
-    layout = {
-        "xaxis": axis
+    layout = deepcopy(LAYOUT) | {
+        "xaxis": AXIS
         | {"type": "date", "range": [clock(record, time) for time in period]}
         | {"hoverformat": "%a %-d %b %Y, %H:%M", "tickformatstops": _TICK_FORMATS, "tickangle": 0},
-        "yaxis": axis
+        "yaxis": AXIS
         | {"range": y_range, "fixedrange": True, "title": {"text": plain(record.unit), "standoff": 6}}
         | {"exponentformat": "none", "separatethousands": True},
         "shapes": _shading(record, alarms, period[1]),
-        "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom", "traceorder": "reversed"}
-        | {"font": {"size": 11}},
-        "showlegend": True,
-        "hovermode": "x unified",
-        "hoverlabel": {"bgcolor": "var(--card)", "bordercolor": "var(--grid)"},
-        "font": {"family": "var(--font)", "size": 12, "color": "var(--muted)"},
-        "margin": {"l": 8, "r": 8, "t": 8, "b": 8},
-        "paper_bgcolor": "var(--card)",
-        "plot_bgcolor": "var(--card)",
     }
     return {"times": times, "data": traces, "layout": layout}
 

@@ -24,12 +24,13 @@ class CorrelationRun:
         kept, dropped = ensemble_inputs(lessons, self.meter, EnsembleOptions("published"))
         inputs = [name for name in (*layout.meters, *layout.inputs) if name in kept or name in dropped]
         table = np.column_stack([*map(lessons.features.reading, inputs), lessons.readings[self.meter]])
-        columns = [
-            name + side
-            for name in inputs
-            for side in ((" (sin)", " (cos)") if name in layout.angles else [""])
-        ]
-        return Correlations(columns, pd.DataFrame(table).corr().to_numpy().tolist(), kept, dropped)
+        sides = {name: (" (sin)", " (cos)") if name in layout.angles else ("",) for name in inputs}
+        return Correlations(
+            [name for name in inputs for _ in sides[name]],
+            [name + side for name in inputs for side in sides[name]],
+            pd.DataFrame(table).corr().to_numpy().tolist(),
+            dropped,
+        )
 
 
 @dataclass(frozen=True)

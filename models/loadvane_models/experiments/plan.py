@@ -136,6 +136,7 @@ class Plan:
 
     def _ensemble_results(self, done: Done, load: str) -> EnsembleResults:
         return EnsembleResults(
+            unseen=self.split.unseen(load),
             correlations=done[CorrelationRun(load)],
             grid={run.options: done[run].score for kind in REGRESSORS for run in self._grid(load, kind)},
             unclustered={kind: done[self._unclustered(done, load, kind)].score for kind in REGRESSORS},

@@ -47,9 +47,9 @@ class Clustered(Struct, frozen=True):
 
 
 class Correlations(Struct, frozen=True):
-    columns: list[str]  # the last step's inputs; the matrix has one more row and column, for the coming load
-    matrix: list[list[float]]
-    kept: list[str]
+    inputs: list[str]  # of each column; a direction has two
+    columns: list[str]
+    matrix: list[list[float]]  # with one more row and column, for the load's next step
     dropped: dict[str, str]
 
 
@@ -67,6 +67,7 @@ Pairing = tuple[Clustering, Regressor]
 class EnsembleResults:
     """The cluster ensemble's study of one load."""
 
+    unseen: float  # the share of the test part's readings that lie outside the range of the training part's
     correlations: Correlations
     grid: Mapping[EnsembleOptions, Score]  # empty unless the regressors' grids were searched
     unclustered: Mapping[Regressor, Score]

@@ -49,7 +49,7 @@ def _regressors(fixed: Mapping[str, Any]) -> dict[Regressor, Axes]:
 
 
 class _GridSearch:
-    """The grids in turn, each shuffled so that a short search samples all of it. Then `alone`, on the best."""
+    """The grids in turn, shuffled so that a short search is a fair sample. Then `alone`, on the best."""
 
     def __init__(self, grids: list[Axes], alone: Axes) -> None:
         shuffled = [random.Random(0).sample(choices, len(choices)) for choices in map(grid, grids)]

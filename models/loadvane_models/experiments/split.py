@@ -64,6 +64,11 @@ class Split:
         validation, test = zip(np.split(readings, cut), np.split(forecast, cut), strict=True)
         return Score(errors(*validation), errors(*test), nmae(*validation), nmae(*test))
 
+    def unseen(self, meter: str) -> float:
+        learned, tested = self.training.readings[meter], self.whole.readings[meter][self.test :]
+        outside = (tested < np.nanmin(learned)) | (tested > np.nanmax(learned))
+        return float(outside.sum() / np.isfinite(tested).sum())
+
     def _before(self, end: int) -> Lessons:
         features = Features(self.layout, self.steps.iloc[:end])
         readings = {meter: learnable(features, meter, self.masked) for meter in self.layout.meters}
