@@ -60,7 +60,7 @@ def make_client(mqtt: Mqtt, client_id: str, *, persistent: bool) -> Client:
     client.reconnect_delay_set(1, MAX_RETRY_SECONDS)
     client.ws_set_options(address.path)
     if mqtt.username is not None:
-        client.username_pw_set(mqtt.username, _password(mqtt))
+        client.username_pw_set(mqtt.username, mqtt.password.read() if mqtt.password else None)
     if address.is_tls:
         client.tls_set_context(_tls_context(mqtt))
     return client
@@ -79,16 +79,6 @@ def connect_in_background(client: Client, mqtt: Mqtt, *, persistent: bool) -> No
     """Connect, and keep reconnecting, on a thread of paho's."""
     aim(client, mqtt, persistent=persistent)
     client.loop_start()
-
-
-def _password(mqtt: Mqtt) -> str | None:
-    if mqtt.password_file is None:
-        return None if mqtt.password is None else mqtt.password.get_secret_value()
-    try:
-        return mqtt.password_file.read_text(encoding="utf-8-sig").rstrip("\r\n")
-    except (OSError, UnicodeDecodeError) as error:
-        reason = getattr(error, "strerror", "it is not UTF-8 text")
-        raise SettingsError(f"Cannot read mqtt.password_file {mqtt.password_file}: {reason}.") from None
 
 
 def _tls_context(mqtt: Mqtt) -> ssl.SSLContext:

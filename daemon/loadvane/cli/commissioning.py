@@ -45,7 +45,7 @@ def discover(
 
     from loadvane.cli.display import print_json, print_table, say
 
-    files = {"password_file": password_file, "ca_file": ca_file, "cert_file": cert_file, "key_file": key_file}
+    files = {"password": password_file, "ca_file": ca_file, "cert_file": cert_file, "key_file": key_file}
     survey = _survey(_broker(url, username, files), topics, seconds)
     proposals, heard = survey.proposals(), sorted(survey.topics.items())
     if as_json:
@@ -105,7 +105,7 @@ def init(
     zone = timezone or get_localzone_name() or "UTC"
     place = {"timezone": zone, "country": country, "points": {"any": {"kind": "sensor"}}}
     parse_settings({"sites": {site: place}}, "the options")
-    files = {"password_file": password_file, "ca_file": ca_file, "cert_file": cert_file, "key_file": key_file}
+    files = {"password": password_file, "ca_file": ca_file, "cert_file": cert_file, "key_file": key_file}
     mqtt = _broker(url, username, files)
     proposals = _survey(mqtt, topics, seconds).proposals()
     count = sum(not each.is_housekeeping for each in proposals)
@@ -163,7 +163,8 @@ def check(
 def _broker(url: str, username: str | None, files: dict[str, Path | None]) -> "Mqtt":
     from loadvane.config.loading import parse_settings
 
-    mqtt = {"url": url, "username": username} | {key: path for key, path in files.items() if path}
+    given = {key: {"file": path} if key == "password" else path for key, path in files.items() if path}
+    mqtt = {"url": url, "username": username} | given
     sites = {"any": {"timezone": "UTC", "points": {"any": {"kind": "sensor"}}}}
     return parse_settings({"mqtt": mqtt, "sites": sites}, "the options", Path.cwd()).mqtt
 

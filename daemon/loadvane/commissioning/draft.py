@@ -37,11 +37,11 @@ def draft_settings(
 ) -> str:
     is_system_wide = path.absolute().is_relative_to("/etc")
     state_dir = str(Settings.model_fields["state_dir"].default) if is_system_wide else "state"
-    broker = {"url": mqtt.url} | mqtt.model_dump(mode="json", exclude_defaults=True, exclude={"password"})
+    broker = {"url": mqtt.url} | mqtt.model_dump(mode="json", exclude_defaults=True)
     place = _table({"timezone": timezone, "country": country or ""})
     place["timezone"].comment("the building's, such as Europe/London")
     place["country"].comment("for public holidays, such as GB")
-    text = _INTRODUCTION + tomlkit.dumps({"state_dir": state_dir, "mqtt": broker}) + _INFLUX
+    text = _INTRODUCTION + tomlkit.dumps({"state_dir": state_dir, "mqtt": _table(broker)}) + _INFLUX
     text += tomlkit.dumps({"sites": {site: place}})
     if country is None:
         text = text.replace('\ncountry = ""', '\n# country = ""')

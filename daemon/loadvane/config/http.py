@@ -4,11 +4,11 @@ from ipaddress import ip_address
 from typing import Self
 from urllib.parse import urlsplit
 
-from pydantic import Field, SecretStr, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
-from loadvane.config.influx import ServerUrl
-from loadvane.config.secrets import read_secret
-from loadvane.config.section import FilePath, Section
+from loadvane.config.outbound import ServerUrl
+from loadvane.config.secrets import Secret
+from loadvane.config.section import Section
 from loadvane.errors import SettingsError
 
 SHORTEST_TOKEN = 16
@@ -16,8 +16,7 @@ SHORTEST_TOKEN = 16
 
 class Http(Section):
     listen: str = Field("127.0.0.1:8321", description="The address and port to serve on.")
-    token: SecretStr | None = Field(None, description="Needed wherever others can reach the daemon.")
-    token_file: FilePath | None = Field(None, description="A file that holds the token.")
+    token: Secret | None = Field(None, description="Needed wherever others can reach the daemon.")
     public_url: ServerUrl | None = Field(None, description="The console's address, for links in notices.")
 
     @property
@@ -26,11 +25,11 @@ class Http(Section):
         return host.strip("[]"), int(port)
 
     def read_token(self) -> str | None:
-        if self.token is None and self.token_file is None:
+        if self.token is None:
             return None
-        token = read_secret(self.token, self.token_file)
+        token = self.token.read()
         if fault := _fault_of(token):
-            raise SettingsError(f"The token in {self.token_file} {fault}.")
+            raise SettingsError(f"The token in {self.token.origin} {fault}.")
         return token
 
     def alarm_link(self, alarm_id: str) -> str | None:
@@ -46,16 +45,14 @@ class Http(Section):
 
     @field_validator("token")
     @classmethod
-    def _token_can_be_used(cls, token: SecretStr | None) -> SecretStr | None:
-        if token is not None and (fault := _fault_of(token.get_secret_value())):
+    def _token_can_be_used(cls, token: Secret | None) -> Secret | None:
+        if token and token.is_inline and (fault := _fault_of(token.read())):
             raise ValueError(fault)
         return token
 
     @model_validator(mode="after")
     def _is_not_open_to_all(self) -> Self:
-        if self.token and self.token_file:
-            raise ValueError("give token or token_file, not both")
-        if self.token or self.token_file:
+        if self.token:
             return self
         if not is_loopback(self.address[0]):
             raise ValueError(f'others can reach "{self.listen}", so set a token too, or listen on 127.0.0.1')

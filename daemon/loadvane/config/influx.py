@@ -5,8 +5,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from loadvane.config.outbound import Outbound
-from loadvane.config.outbound import ServerUrl as ServerUrl
+from loadvane.config.outbound import Outbound, ServerUrl
 from loadvane.config.secrets import Secret
 from loadvane.config.section import Duration
 

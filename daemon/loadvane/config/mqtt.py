@@ -3,8 +3,9 @@
 from typing import Literal, NamedTuple, Self
 from urllib.parse import urlsplit
 
-from pydantic import Field, SecretStr, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
+from loadvane.config.secrets import Secret
 from loadvane.config.section import FilePath, Section
 
 _PORTS = {"mqtt": 1883, "mqtts": 8883, "ws": 80, "wss": 443}
@@ -22,8 +23,7 @@ class Mqtt(Section):
     url: str = Field("mqtt://localhost:1883", description="The broker: mqtt, mqtts, ws or wss.")
     version: Literal["auto", "3.1.1", "5"] = Field("auto", description="By default 5, or else 3.1.1.")
     username: str | None = Field(None, description="The login at the broker.")
-    password: SecretStr | None = Field(None, description="Its password.")
-    password_file: FilePath | None = Field(None, description="A file that holds the password.")
+    password: Secret | None = Field(None, description="Its password.")
     ca_file: FilePath | None = Field(None, description="A private CA; by default, the system's are trusted.")
     cert_file: FilePath | None = Field(None, description="A client certificate, as PEM.")
     key_file: FilePath | None = Field(None, description="Its key, unless cert_file holds that too.")
@@ -70,9 +70,7 @@ class Mqtt(Section):
 
     @model_validator(mode="after")
     def _credentials_are_whole(self) -> Self:
-        if self.password is not None and self.password_file:
-            raise ValueError("give password or password_file, not both")
-        if (self.password is not None or self.password_file) and self.username is None:
+        if self.password and self.username is None:
             raise ValueError("a password needs a username")
         if self.key_file and not self.cert_file:
             raise ValueError("key_file needs cert_file")

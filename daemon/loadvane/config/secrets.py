@@ -71,7 +71,3 @@ class Secret(Section):
             # As systemd's LoadCredential names the files of a folder: secrets/mqtt is secrets_mqtt.
             secret._credential = "_".join(secret.file.relative_to(folder).parts)
         return secret
-
-
-def read_secret(given: SecretStr | None, path: Path | None) -> str:
-    return Secret(file=path).read() if path else "" if given is None else given.get_secret_value()

@@ -140,7 +140,7 @@ def test_init_overwrites_only_when_asked_and_copies_no_password(mosquitto, tmp_p
         loadvane(*arguments)
     assert path.read_text() == "mine"
     loadvane(*arguments, "--force", "--username", "me", "--password-file", secret)
-    assert load_settings(path).mqtt.password_file == secret
+    assert load_settings(path).mqtt.password.file == secret
     assert "hunter2" not in path.read_text(encoding="utf-8")
 
 

@@ -70,7 +70,7 @@ def test_a_login_is_used_and_its_refusal_reported(tmp_path, version):
     with Mosquitto(tmp_path / "broker", f"password_file {passwords}") as broker:
         login = {"url": broker.url, "username": "me", "version": version}
         assert connect(**login, password="s3 crét")
-        assert connect(**login, password_file=tmp_path / "secret")
+        assert connect(**login, password={"file": tmp_path / "secret"})
         with running(settings_of(MAIN, tmp_path, **login, password="guess"), wait=False) as intake:
             wait_for(lambda: "login was refused" in intake.health().problem)
             assert "guess" not in intake.health().problem
@@ -112,7 +112,7 @@ def test_a_refused_subscription_is_reported_and_the_others_are_heard(tmp_path):
         ({"password": "hunter2"}, "needs a username"),
         ({"ca_file": "ca.pem"}, "mqtts://"),
         ({"url": "mqtts://localhost", "ca_file": "missing.pem"}, "mqtt.ca_file"),
-        ({"username": "me", "password_file": "missing"}, "mqtt.password_file"),
+        ({"username": "me", "password": {"file": "missing"}}, "secret in missing"),
     ],
 )
 def test_wrong_broker_settings_stop_the_start_and_show_no_secret(mqtt, advice):
