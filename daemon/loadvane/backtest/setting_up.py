@@ -65,7 +65,8 @@ def _from_files_only(site: Site) -> Site:
         for name, point in (site.named_points | site.points).items()
     }
     fields = {name: getattr(site, name) for name in Site.model_fields}
-    return Site.model_construct(**fields | {"points": points, "weather": None})
+    fields.update(points=points, weather=None)
+    return Site.model_construct(**fields)
 
 
 def from_file(

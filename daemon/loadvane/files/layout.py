@@ -19,13 +19,16 @@ from loadvane.units import find_unit
 
 EXPORTED_READINGS = ("time", "point", "value", "unit", "site", "span_ms", "flags")
 # These are matched against a heading's words, in lower case.
+VALUE_HEADINGS = ("value", "values", "state", "reading", "val", "mean", "object value", "present value")
 _END = re.compile(r"\b(end|ending|ended|until|to|he|bis)\b")
 _HOUR = re.compile(r"(hour|hr|he|time)( ending| beginning| end| start| of day)?")
 _UNIT = re.compile(r"(\w+ )?(units?|uom|einheit|eenheid)( of measure(ment)?)?( \d+)?")
 _ID = re.compile(r"(.* )?(id|no|nr|number|code|serial|mpan|mprn|ean|nmi|account)")
 _NAME = re.compile(r"(.* )?(meter|point|channel|sensor|name|tag|series|register|site|building|field)")
 _ASIDE = re.compile(r"(.* )?(status|quality|flags?|comments?|notes?|remarks?|estimated|duration)")
-_COUNTING = re.compile(r"|unnamed \d+|index|row|year|month|day|hour|minute|week|weekday|interval( length)?")
+_COUNTING = re.compile(
+    r"|unnamed \d+|index|row|table|year|month|day|hour|minute|week|weekday|interval( length)?"
+)
 _CLOCK = re.compile(r"(\d{1,2}):(\d\d)(?::00)? ?([ap]m)?( ?[-\N{EN DASH}].*)?", re.IGNORECASE)
 _CLOCK_CELL = re.compile(r"\d{1,2}:\d\d.*")
 _ORDINAL = re.compile(r"(?:[a-z]{1,8} ?)?(\d{1,2})")
@@ -68,6 +71,8 @@ def find_layout(head: Batch, options: ReadOptions) -> Layout:
     names = _names(rows[header] if header >= 0 else [], max(fullest, *used) + 1)
     body = [[cell for cell in column[first_row:] if cell.lower() not in BLANKS] for column in cells]
     dated = [at for at in stamped if at < len(names) and 2 * stamped[at][first_row:].sum() > len(body[at])]
+    # The date of the export, or of the start of its range, is the same in every row.
+    dated.sort(key=lambda at: len(set(body[at])) == 1)
     time = _column(names, options.time_column, "--time-column") if options.time_column else None
     layout = Layout(first_row, names, _start_column(dated or [fullest], names) if time is None else time)
     layout.units = units
@@ -163,8 +168,10 @@ def _sort_columns(
             continue
         if _UNIT.fullmatch(heading) and not any(map(NUMBER.match, cells)):
             unit_columns.append(at)
+        elif heading in VALUE_HEADINGS and not layout.slots and (heading != "state" or _has_fractions(cells)):
+            layout.values.append(at)
         elif layout.slots or not _is_numeric(cells) or _is_id(heading, cells, times_repeat):
-            if times_repeat or len(set(cells)) <= max(len(cells) / 2, 12):
+            if (times_repeat or len(set(cells)) <= max(len(cells) / 2, 12)) and heading != "total":
                 layout.labels.append(at)
         elif _has_fractions(cells) or not _COUNTING.fullmatch(heading):
             layout.values.append(at)

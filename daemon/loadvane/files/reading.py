@@ -10,9 +10,10 @@ import numpy as np
 from loadvane.files.adjusting import adjust, renamed
 from loadvane.files.cells import read_cells
 from loadvane.files.channel import Channel, Ints, Mask
+from loadvane.files.date_parts import with_whole_dates
 from loadvane.files.faults import Faults
 from loadvane.files.groups import Group, split_rows
-from loadvane.files.layout import Layout, find_layout
+from loadvane.files.layout import VALUE_HEADINGS, Layout, find_layout
 from loadvane.files.names import words
 from loadvane.files.options import FileError, ReadOptions
 from loadvane.files.rows import RowReader, Rows
@@ -23,7 +24,6 @@ from loadvane.units import unit_in_name
 Progress = Callable[[str, float], None]
 # Gives the time zone of a series' site, from the names that the series goes by.
 ZoneOf = Callable[[Sequence[str]], str]
-_PLAIN_HEADINGS = ("value", "values", "state", "reading", "val", "mean", "object value", "present value")
 
 
 @dataclass
@@ -53,7 +53,8 @@ def read_table(path: Path, options: ReadOptions, zone_of: ZoneOf, progress: Prog
 
 def _read_rows(path: Path, options: ReadOptions, zone: str, progress: Progress | None) -> tuple[Table, Rows]:
     show = progress or (lambda stage, share: None)
-    with closing(read_cells(path, options)) as batches:
+    with closing(read_cells(path, options)) as cells:
+        batches = with_whole_dates(cells)
         head = next(batches, None)
         if head is None or not len(head.lines):
             raise FileError("it is empty.")
@@ -95,7 +96,7 @@ class _Builder:
         heading = "" if self._layout.slots else self._layout.names[column]
         if len(self._columns) > 1:
             name = f"{group.key}/{heading}" if group.key else heading
-        elif not heading or words(heading) in _PLAIN_HEADINGS:
+        elif not heading or words(heading) in VALUE_HEADINGS:
             name = group.key or next(iter(group.labels), heading or "value")
         else:
             name = group.key or heading

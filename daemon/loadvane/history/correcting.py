@@ -3,7 +3,7 @@
 import math
 from pathlib import Path
 
-from loadvane.clock import now
+from loadvane.clock import iso, now
 from loadvane.config.point import Point, PointKind
 from loadvane.config.settings import Settings
 from loadvane.errors import ActionError
@@ -17,6 +17,7 @@ from loadvane.store.folder import keep_private, private_folder
 from loadvane.store.history import stored_range
 from loadvane.store.points import points_of
 from loadvane.store.readings import add_readings, readings_between
+from loadvane.store.steps import pruned_range
 from loadvane_models.series.flags import Flag
 
 
@@ -96,6 +97,10 @@ def _prepare(
     extent = stored_range(db, number)
     if extent is None or not len(readings_between(db, number, start, end, 1)):
         raise ActionError(f'"{name}" has no readings from --from up to --until.')
+    if (dropped := pruned_range(db, number)) and start < dropped.stop and dropped.start < end:
+        raise ActionError(
+            f'The readings of "{name}" before {iso(dropped.stop)} were dropped. Start from there.'
+        )
     end = min(end, extent[1] + 1)
     submit(settings, Mute(site, (number,), end))
     return point, number, start, end

@@ -4,8 +4,9 @@ from loadvane.store.database import Database
 from loadvane.store.history import stored_range
 from loadvane.store.readings import mark_changed
 from loadvane.store.spool import mark_unsent
+from loadvane.store.steps import LATEST
 
-_DERIVED = ("outlooks", "spool", "refused", "steps", "rollups", "checkpoints", "findings")
+_DERIVED = ("outlooks", "spool", "refused", "steps", "rollups", "checkpoints", "findings", "pruned")
 
 
 def rename_point(db: Database, point: int, name: str) -> None:
@@ -52,6 +53,22 @@ def remove_readings(db: Database, point: int, start: int, end: int) -> int:
         "DELETE FROM readings WHERE point = ? AND time >= ? AND time < ?", (point, start, end)
     ).rowcount
     mark_changed(db, [(point, start, end)])
+    return removed
+
+
+def remove_future(db: Database, now: int) -> int:
+    """Forget all that is dated after `now`, and count the readings."""
+    removed = 0
+    for (point,) in db.execute("SELECT id FROM points").fetchall():
+        removed += remove_readings(db, point, now, LATEST)
+        for table in ("forecasts", "outlooks"):
+            db.execute(f"DELETE FROM {table} WHERE point = ? AND time > ?", (point, now))
+    db.execute(
+        "UPDATE points SET heard_at = min(heard_at, ?1), complete_until = min(complete_until, ?1)", (now,)
+    )
+    db.execute("UPDATE rollups SET first = NULL, clock = NULL WHERE closed_until > ?", (now,))
+    db.execute("UPDATE presence SET time = min(time, ?)", (now,))
+    db.execute("UPDATE spool SET last = min(last, ?) WHERE measurement != 'alarms'", (now,))
     return removed
 
 

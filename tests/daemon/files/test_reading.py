@@ -235,6 +235,28 @@ def test_titles_and_units_around_the_header(read, top):
     assert not table.faults.count
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Year,Month,Day,Hour,Minute,main\n2025,1,2,0,0,1\n2025,1,2,1,0,2",
+        "main,DAY,MONTH,YEAR,HOUR\n1,2,1,2025,0\n2,2,1,2025,1",
+        "TYPE,DATE,START TIME,END TIME,main,COST\n"
+        "Use,2025-01-02,00:00,00:59,1,$0.1\nUse,2025-01-02,01:00,01:59,2,$0.2",
+        "Until date,From date,From time,main\n2025-01-02,2025-01-02,00:00,1\n2025-01-03,2025-01-02,01:00,2",
+        "year,month,day,time,main\n2025,1,2,2025-01-02 00:00,1\n2025,1,2,2025-01-02 01:00,2",
+        "year,month,day,time,main\n2025,1,2,00:00,1\n2025,1,2,01:00,2",
+        "#datatype,string,long,dateTime:RFC3339,dateTime:RFC3339,double,string\n#default,_result,,,,,\n"
+        ",result,table,_start,_time,_value,_field\n"
+        ",,0,2025-01-01T00:00:00Z,2025-01-02T00:00:00Z,1,main\n,,0,2025-01-01T00:00:00Z,2025-01-02T01:00:00Z,2,main",
+        ",time,main\n0,2025-01-02,1\n1,2025-01-02 01:00,2",
+    ],
+)
+def test_other_ways_to_lay_out_the_time(read, text):
+    table = read(text)
+    assert values(table) == {"main": [1, 2]}
+    assert times(table) == ["2025-01-02T00:00:00Z", "2025-01-02T01:00:00Z"]
+
+
 def test_headings_may_be_meter_ids_or_absent(read):
     assert values(read(hourly("time,1001,1002", "1,2"))) == {"1001": [1], "1002": [2]}
     assert values(read(hourly("", "1,2"))) == {"column 2": [1], "column 3": [2]}
