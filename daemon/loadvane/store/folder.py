@@ -8,7 +8,8 @@ from pathlib import Path
 DATABASE = "loadvane.db"
 DATABASE_FILES = (DATABASE, f"{DATABASE}-wal", f"{DATABASE}-shm")
 SUBFOLDERS = ("models", "excluded")
-_OWN_NAMES = {*DATABASE_FILES, *SUBFOLDERS, "lock", "lost+found"}
+RESERVE = "reserve"
+_OWN_NAMES = {*DATABASE_FILES, *SUBFOLDERS, RESERVE, "lock", "reserve", "lost+found"}
 _OTHERS = stat.S_IRWXG | stat.S_IRWXO
 
 
