@@ -59,9 +59,15 @@ def alarm_chart(record: Record, alarm: Alarm, start: int, end: int) -> Figure:
     """The readings around an alarm, against normal. The forecast soon follows a fault, and would hide it."""
     is_brief = alarm.kind is Kind.SUDDEN and (alarm.cleared or end) - alarm.onset <= DAY
     chart = step_chart(record, start, end, ["expected", "blend"] if is_brief else ["expected"], [alarm])
-    if alarm.cleared and alarm.cleared != alarm.ended:
-        lasting = _shade(record, alarm.cleared, alarm.ended or end, "Lasting change", "lasting")
-        chart["layout"]["shapes"].append(lasting | {"showlegend": True})
+    return with_lasting_changes(chart, record, [alarm], end)
+
+
+def with_lasting_changes(chart: Figure, record: Record, alarms: Sequence[Alarm], end: int) -> Figure:
+    """Normal has moved to the new level by then, so only the shading shows that they go on."""
+    spans = [(a.cleared, a.ended or end) for a in alarms if a.cleared and a.cleared != a.ended]
+    for number, span in enumerate(spans):
+        shape = _shade(record, *span, "Lasting change", "lasting")
+        chart["layout"]["shapes"].append(shape | {"showlegend": not number})
     return chart
 
 

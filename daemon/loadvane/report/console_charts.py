@@ -18,12 +18,13 @@ _HEAT = [[0, "var(--heat-low)"], [0.5, "var(--heat-middle)"], [1, "var(--heat-hi
 def meter_chart(record: Record, start: int, end: int, outlook: Sequence[Outlook]) -> Figure:
     """Every step against normal, and then the outlook."""
     chart = charts.step_chart(record, start, end, ["expected"], record.alarms)
+    chart = charts.with_lasting_changes(chart, record, record.alarms, end)
     if not outlook:
         return chart
     table = pd.DataFrame(outlook).rename(columns={"forecast": "blend"})
     table.index = pd.to_datetime(table["time"], unit="ms", utc=True)
     traces = [
-        *charts.band(table[["lower", "upper"]], "Outlook, 9 times in 10", "var(--forecast-band)"),
+        *charts.band(table[["lower", "upper"]], "Outlook range", "var(--forecast-band)"),
         charts.line(record, table, "blend") | {"name": "Outlook"},
     ]
     times, layout = charts.as_text(charts.on_site_clock(record, table)), chart["layout"]
@@ -45,7 +46,7 @@ def days_chart(record: Record, start: int, end: int) -> Figure:
     shown["reading"] = shown["reading"].where(shown[["lowest", "highest"]].notna().all(axis=1))
     y_range = charts.range_of(shown.drop(columns="steps"))
     times = charts.as_text(charts.on_site_clock(record, table) + pd.Timedelta(hours=12))
-    traces = charts.band(shown[["lowest", "highest"]], "Lowest to highest step", "var(--spread)")
+    traces = charts.band(shown[["lowest", "highest"]], "Low to high", "var(--spread)")
     for edge, name in zip(traces, ("Lowest", "Highest"), strict=False):
         edge |= {"hoverinfo": "all", "hovertemplate": f"{name} %{{y:,.4~r}}<extra></extra>"}
     traces += [charts.line(record, shown, "expected")] if shown["expected"].count() else []
@@ -56,7 +57,7 @@ def days_chart(record: Record, start: int, end: int) -> Figure:
         traces.append(charts.off_scale(record, [times[row] for row in rows], wild, y_range))
     chart = charts.figure(record, times, traces, (start, end), y_range, record.alarms)
     chart["layout"]["xaxis"]["hoverformat"] = "%a %-d %b %Y"
-    return chart
+    return charts.with_lasting_changes(chart, record, record.alarms, end)
 
 
 def heat_map(record: Record, start: int, end: int) -> Figure | None:

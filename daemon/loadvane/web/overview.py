@@ -103,6 +103,7 @@ class Overview:
     meters_by_status: dict[Status, int]
     open_alarms: int
     lasting_changes: int
+    meters_judged_this_month: int
     wasted_this_month: Waste
     sites: list[SiteView]
     has_more: bool
@@ -157,6 +158,7 @@ class Survey:
             meters_by_status={status: counts[status] for status in Status if counts[status]},
             open_alarms=sum(alarm.state is State.OPEN for alarm in self.listed),
             lasting_changes=sum(alarm.state is State.LASTING for alarm in self.listed),
+            meters_judged_this_month=sum(self._was_judged(m) for site in sites for m in site.meters),
             wasted_this_month=self._waste(a for own in self._of_the_month.values() for a in own),
             sites=[
                 replace(site, meters=[self.with_figures(meter) for _, meter in own if meter])
@@ -168,7 +170,7 @@ class Survey:
     def meter(self, name: str, meter: str, point: Point, stored: StoredPoint | None) -> MeterView:
         site, standing = self._sites[name], self._standings.get(stored.id) if stored else None
         listed = (alarm for alarm in self._of_the_month[name] if alarm.ended is None)
-        alarms = worst_first(alarm for alarm in listed if _concerns(alarm, meter, point))
+        alarms = worst_first(alarm for alarm in listed if _concerns(alarm, site, meter, point))
         has_readings = stored and (stored.heard_at or stored.complete_until or stored.changed_from)
         stage: Stage = standing.stage if standing else "learning" if has_readings else "waiting"
         statuses = [*map(status_of, alarms), self._quiet_status(stage, standing, point)]
@@ -228,12 +230,20 @@ class Survey:
             return Status.LATE
         return {"waiting": Status.WAITING, "learning": Status.LEARNING}.get(stage, Status.NORMAL)
 
+    def _was_judged(self, meter: MeterView) -> bool:
+        if meter.stage in ("waiting", "learning"):
+            return False
+        return self._standings[self.ids[meter.site, meter.meter]].read_until > self._months[meter.site]
+
     def _waste(self, alarms: Iterable[Alarm]) -> Waste:
         return waste_since(alarms, self._months, self._standings)
 
 
-def _concerns(alarm: Alarm, meter: str, point: Point) -> bool:
-    return meter in (alarm.meter, alarm.part) or (alarm.kind is Kind.GATEWAY and bool(point.topic))
+def _concerns(alarm: Alarm, site: Site, meter: str, point: Point) -> bool:
+    if alarm.kind is not Kind.GATEWAY:
+        return meter in (alarm.meter, alarm.part)
+    # Where some points are live, the gateway is theirs, and those that come from files are not affected.
+    return bool(point.topic) or point.is_virtual or not any(other.topic for other in site.points.values())
 
 
 def _worst(statuses: Sequence[Status]) -> Status:
