@@ -7,7 +7,7 @@ COPY scripts/get-cpu-torch scripts/
 RUN python -m venv /opt/loadvane && scripts/get-cpu-torch /opt/loadvane/bin/python install
 COPY daemon daemon
 COPY models models
-RUN /opt/loadvane/bin/pip install .
+RUN /opt/loadvane/bin/pip install '.[study,tune]'
 
 FROM python:3.11-slim-bookworm
 RUN useradd --uid 10001 --user-group --home-dir /var/lib/loadvane --shell /usr/sbin/nologin loadvane \
