@@ -22,12 +22,16 @@ class Daemon:
     def __init__(self, folder, broker, settings):
         self.config, self.log, self.port = folder / "loadvane.toml", folder / "daemon.log", free_port()
         self.url, self.process = f"http://127.0.0.1:{self.port}", None
+        self.http = httpx.Client(timeout=60, headers={"Connection": "close"})
         head = f'state_dir = "state"\nmqtt.url = "{broker.url}"\nhttp.listen = "127.0.0.1:{self.port}"\n'
         self.config.write_text(head + settings, encoding="utf-8")
 
-    def start(self):
+    def launch(self, **options):
         with self.log.open("a") as log:
-            self.process = subprocess.Popen([*COMMAND, "run", "--config", self.config], stderr=log)
+            self.process = subprocess.Popen([*COMMAND, "run", "--config", self.config], stderr=log, **options)
+
+    def start(self, **options):
+        self.launch(**options)
         self.wait_for(lambda: is_listening(self.port) and self.get("/healthz").is_success, "a healthy daemon")
         return self
 
@@ -40,7 +44,7 @@ class Daemon:
         self.process.wait()
 
     def get(self, path):
-        return httpx.get(self.url + path, timeout=60)
+        return self.http.get(self.url + path)
 
     def command(self, *arguments, check=True):
         return loadvane(*arguments, "--config", self.config, check=check)

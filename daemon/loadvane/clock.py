@@ -2,6 +2,8 @@
 
 import time
 from datetime import UTC, datetime, timedelta
+from functools import cache
+from pathlib import Path
 from zoneinfo import ZoneInfo
 
 SECOND = 1000
@@ -12,6 +14,31 @@ DAY = 24 * HOUR
 
 def now() -> int:
     return time.time_ns() // 1_000_000
+
+
+class JumpWatch:
+    """Notices that the clock has been set, or that the computer has slept."""
+
+    def __init__(self) -> None:
+        self._offset = _offset()
+
+    def take(self) -> int:
+        """How far it has jumped since the last look. Under a minute counts as not at all."""
+        before, self._offset = self._offset, _offset()
+        return self._offset - before if abs(self._offset - before) >= MINUTE else 0
+
+
+def _offset() -> int:
+    return now() - time.monotonic_ns() // 1_000_000
+
+
+@cache
+def boot_id() -> str:
+    """Different each time that the computer starts. Empty where the system does not say."""
+    try:
+        return Path("/proc/sys/kernel/random/boot_id").read_text(encoding="ascii").strip()
+    except OSError:
+        return ""
 
 
 def millis(value: datetime | timedelta) -> int:

@@ -10,6 +10,7 @@ from typing import Protocol
 class Health:
     problem: str | None = None  # in plain words, and free of secrets
     figures: Mapping[str, float] = field(default_factory=dict)
+    is_stalled: bool = False  # it lives but gets nowhere, which a restart may mend
 
 
 class Part(Protocol):
@@ -18,7 +19,7 @@ class Part(Protocol):
     name: str
 
     def run(self, stop: Event) -> None:
-        """Work until `stop` is set, then return within seconds. An exception ends the daemon."""
+        """Work until `stop` is set, then return within seconds. A bug in it ends the daemon."""
 
     def health(self) -> Health:
         """May be called from any thread."""

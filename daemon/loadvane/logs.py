@@ -2,9 +2,18 @@
 
 import logging
 import sys
+from contextlib import suppress
 from typing import Literal
 
 import structlog
+
+
+class _Logger(structlog.PrintLogger):
+    def msg(self, message: str) -> None:
+        with suppress(OSError):  # a log on a full disk must not stop the part that is reporting it
+            super().msg(message)
+
+    debug = info = warning = error = exception = msg
 
 
 def configure_logs(level: str = "info", style: Literal["text", "json"] = "text") -> None:
@@ -22,7 +31,7 @@ def configure_logs(level: str = "info", style: Literal["text", "json"] = "text")
             renderer,
         ],
         wrapper_class=structlog.make_filtering_bound_logger(level),
-        logger_factory=lambda *_: structlog.PrintLogger(sys.stderr),
+        logger_factory=lambda *_: _Logger(sys.stderr),
     )
     # Libraries' own logs quote URLs, tokens included. Their failures reach us as results or exceptions.
     logging.getLogger().addHandler(logging.NullHandler())

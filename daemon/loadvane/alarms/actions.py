@@ -94,6 +94,8 @@ def refusal(alarm: Alarm, verb: Verb) -> str | None:
         return "is already acknowledged"
     if verb is Verb.UNSHELVE and alarm.shelved_until is None:
         return "is not shelved"
+    if verb in (Verb.ACCEPT, Verb.DISMISS) and alarm.kind is Kind.HEALTH:
+        return "is about loadvane itself, and ends when its cause does; acknowledge or shelve it"
     if verb is Verb.ACCEPT and alarm.kind in _NEVER_NORMAL:
         advice = "change the limit" if alarm.kind is Kind.LIMIT else "take the meter out of service"
         return f"cannot become normal; {advice} instead"
@@ -123,8 +125,8 @@ def act_on(alarm: Alarm, action: AlarmAction, now: int) -> Event | None:
 
 
 def apply_to_closed(alarms: Iterable[Alarm], action: AlarmAction, now: int) -> list[Event]:
-    """Act on stored alarms that have ended, which no annunciator holds any longer."""
-    events = (act_on(alarm, action, now) for alarm in alarms if alarm.ended is not None)
+    """Act on stored alarms that no annunciator holds: those that have ended, and health alarms."""
+    events = (act_on(a, action, now) for a in alarms if a.ended is not None or a.kind is Kind.HEALTH)
     return [event for event in events if event]
 
 

@@ -12,15 +12,26 @@ app = typer.Typer()
 
 @app.command(epilog="Example: loadvane run --config /etc/loadvane/loadvane.toml")
 def run(config: ConfigOption = DEFAULT_CONFIG) -> None:
-    """Watch the sites in the settings file, until SIGTERM or Ctrl-C."""
-    from loadvane.config.loading import load_settings
-    from loadvane.logs import configure_logs
-
-    settings = load_settings(config)
-    configure_logs(settings.log.level, settings.log.style)
+    """Watch the sites in the settings file, until SIGTERM or Ctrl-C. SIGHUP reloads the file."""
     from loadvane.service.daemon import run_daemon
 
-    run_daemon(settings)
+    run_daemon(config)
+
+
+@app.command("forget-future", epilog="Example: loadvane forget-future --yes")
+def forget_future(
+    config: ConfigOption = DEFAULT_CONFIG,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False,
+) -> None:
+    """After the clock has been ahead, delete what is dated in the future. Stop the daemon first."""
+    from loadvane import clock
+    from loadvane.config.loading import load_settings
+    from loadvane.service import clock_check
+
+    settings, now = load_settings(config), clock.now()
+    if not yes:
+        typer.confirm(f"The clock says {clock.iso(now)}. Delete all that is dated after that?", abort=True)
+    say(f"Deleted {clock_check.forget_future(settings, now):,} readings, and what was made of them.")
 
 
 @app.command(epilog="Example: loadvane demo")

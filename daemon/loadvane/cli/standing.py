@@ -38,6 +38,10 @@ def status(config: ConfigOption = DEFAULT_CONFIG, site: SiteOption = None, json:
 
     settings = load_settings(config)
     health = ask_health(settings.http)
+    if not json:  # first, because what the daemon has to say may be that the database cannot be opened
+        say(f"Daemon: {health['status']}")
+        for part, problem in health["problems"].items():
+            say(f"  {part}: {problem}")
     with open_database(settings.state_dir) as db:
         overview = Survey(db, settings, _sites(settings, site), clock.now()).overview()
         problems = [p._asdict() | {"last": iso(p.last)} for p in recent_problems(db)]
@@ -45,9 +49,6 @@ def status(config: ConfigOption = DEFAULT_CONFIG, site: SiteOption = None, json:
     if json:
         print_json({"daemon": health, "meters": meters, "problems": problems})
         return
-    say(f"Daemon: {health['status']}")
-    for part, problem in health["problems"].items():
-        say(f"  {part}: {problem}")
     say()
     print_table(
         ("Site", "Meter", "Status", "Stage", "Last step", "Read", "Normal", "Alarms"),

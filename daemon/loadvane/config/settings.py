@@ -12,6 +12,7 @@ from loadvane.config.http import Http
 from loadvane.config.influx import Influx
 from loadvane.config.mqtt import Mqtt
 from loadvane.config.notify import Notify
+from loadvane.config.operations import HealthAlarms, Heartbeat, Retention
 from loadvane.config.periods import NamedPeriod
 from loadvane.config.section import FilePath, Section
 from loadvane.config.site import Site
@@ -32,6 +33,9 @@ class Settings(Section):
     http: Http = Field(default_factory=Http)
     log: Log = Field(default_factory=Log)
     notify: Notify = Field(default_factory=Notify)
+    health: HealthAlarms = Field(default_factory=HealthAlarms)
+    heartbeat: Heartbeat | None = None
+    retention: Retention = Field(default_factory=Retention)
     tariffs: dict[str, Tariff] = Field(default_factory=dict, description="By name.")
     periods: dict[str, NamedPeriod] = Field(default_factory=dict, description="By name.")
     sites: dict[str, Site] = Field(min_length=1, description="By name.")

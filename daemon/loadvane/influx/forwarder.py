@@ -25,6 +25,8 @@ POLL_SECONDS = 1.0
 LONGEST_PAUSE_SECONDS = 30.0
 LONGEST_RETRY_AFTER_SECONDS = 3600
 LOG_EVERY_SECONDS = 600.0
+# One refusal is only tallied. They are a problem when they keep coming for this long.
+REFUSING_SECONDS, REFUSALS_OVER_SECONDS = 1800, 2 * 3600
 
 log = structlog.get_logger()
 
@@ -42,9 +44,14 @@ class Forwarder:
         self._problem: str | None = None
         self._figures = {"lines_written": 0, "lines_refused": 0, "failed_writes": 0, "ranges_waiting": 0}
         self._logged_at: dict[str, float] = {}
+        self._first_refused_at = self._last_refused_at = -inf
+        self._refusal = ""
 
     def health(self) -> Health:
-        return Health(self._problem, dict(self._figures))
+        is_refusing = monotonic() - self._last_refused_at < REFUSALS_OVER_SECONDS and (
+            self._last_refused_at - self._first_refused_at >= REFUSING_SECONDS
+        )
+        return Health(self._problem or (self._refusal if is_refusing else None), dict(self._figures))
 
     def run(self, stop: Event) -> None:
         pause = POLL_SECONDS
@@ -121,11 +128,18 @@ class Forwarder:
             for source, (line, reason) in examples.items()
         ]
         report_problems(db, problems)
+        example = f"{problems[0].subject}, {problems[0].detail}"
+        self._refusal = (
+            f"InfluxDB keeps refusing points, such as {example}. Mend that, and run `loadvane resend`."
+        )
+        if monotonic() - self._last_refused_at >= REFUSALS_OVER_SECONDS:
+            self._first_refused_at = monotonic()
+        self._last_refused_at = monotonic()
         self._figures["lines_refused"] += len(refusals)
         self._log_seldom(
             "InfluxDB refused some points; `loadvane resend` tries them again",
             so_far=self._figures["lines_refused"],
-            example=f"{problems[0].subject}, {problems[0].detail}",
+            example=example,
         )
 
     def _note_failure(self, error: InfluxError) -> None:

@@ -7,7 +7,7 @@ from threading import Event
 import structlog
 
 from loadvane.broker import KEEPALIVE_SECONDS, MAX_RETRY_SECONDS, make_client
-from loadvane.clock import MINUTE, SECOND, now
+from loadvane.clock import MINUTE, SECOND, JumpWatch, now
 from loadvane.config.settings import Settings
 from loadvane.health import Health
 from loadvane.ingest.decoder import Decoder
@@ -22,6 +22,8 @@ _DRAINED_SECONDS = 0.002
 _BATCH_SECONDS = 0.25
 _BATCH_ROWS = 50_000
 _STALLED_SECONDS = 90
+_RESUBSCRIBE_SECONDS = 60
+_EARLY_IN_A_ROW = 20
 _REBIRTH_EVERY = 5 * MINUTE
 log = structlog.get_logger()
 
@@ -39,57 +41,79 @@ class Intake:
         self._figures = {"messages": 0, "readings": 0, "bad_messages": 0, "connections": 0}
         self._last_turn = time.monotonic()
         self._rebirths_asked: dict[str, int] = {}
+        self._wanted, self._jumps, self._is_all_early = settings, JumpWatch(), False
+
+    def adopt(self, settings: Settings, on_readings: Callable[[], None]) -> None:
+        """Go on with settings that are known to be sound. The connection stays, unless [mqtt] has changed."""
+        self._wanted, self._on_readings = settings, on_readings
 
     def health(self) -> Health:
-        problem = self._problem
-        if problem is None and self._filters and time.monotonic() - self._last_turn > _STALLED_SECONDS:
-            problem = "The intake has stalled."
-        return Health(problem, dict(self._figures))
+        if self._filters and time.monotonic() - self._last_turn > _STALLED_SECONDS:
+            return Health("The intake has stalled.", dict(self._figures), is_stalled=True)
+        early = "Every reading that states its time is dated in the future. Check this computer's clock."
+        return Health(self._problem or (early if self._is_all_early else None), dict(self._figures))
 
     def run(self, stop: Event) -> None:
         try:
-            if self._filters:
-                with open_database(self._settings.state_dir) as db:
-                    self._stay_connected(db, stop)
-            else:
-                self._problem, self.subscribed_since = None, now()
-                stop.wait()
+            with open_database(self._settings.state_dir) as db:
+                while not stop.is_set():
+                    self._take_settings()
+                    if self._filters:
+                        self._stay_connected(db, stop)
+                    else:
+                        self._problem, self.subscribed_since = None, self.subscribed_since or now()
+                        stop.wait(_IDLE_SECONDS)
         finally:
             self._problem, self.subscribed_since = "The intake has stopped.", None
 
+    def _take_settings(self) -> None:
+        self._last_turn = time.monotonic()
+        if (wanted := self._wanted) is not self._settings:
+            self._settings, self._filters = wanted, Decoder(wanted, lambda *_: None).filters
+
     def _stay_connected(self, db: Database, stop: Event) -> None:
-        mqtt = self._settings.mqtt
+        """Returns when new settings need a new connection."""
+        first, mqtt, self.subscribed_since = self._settings, self._settings.mqtt, None
         inbox = Inbox(self._settings, db)
         # 23 characters is all that a broker has to accept.
         link = Link(mqtt, mqtt.client_id or f"loadvane-{installation_id(db)}", inbox.receive, persistent=True)
         link.client.manual_ack_set(True)
         delay = 0.0
-        while not stop.wait(delay):
-            try:
-                link.open(stop)
-                self._subscribe(db, link, inbox, stop)
-                self._listen(link, inbox, stop)
-            except BrokerError as error:
-                if str(error) != self._problem and not stop.is_set():
-                    log.warning("not listening; will keep trying", problem=str(error))
-                was_steady = now() - (self.subscribed_since or now()) > MAX_RETRY_SECONDS * SECOND
-                delay = 0.5 if was_steady else min(max(2 * delay, 0.5), MAX_RETRY_SECONDS)
-                self._problem, self.subscribed_since = str(error), None
-                inbox.unacknowledged.clear()  # packet ids mean nothing to another session
-                self._settle(link, inbox)
-        link.close()
+        try:
+            while not stop.wait(delay) and self._wanted is first:
+                try:
+                    link.open(stop)
+                    self._figures["connections"] += 1
+                    inbox.expect_redelivery()
+                    inbox.decoder.sparkplug.doubt_births()
+                    self._subscribe(db, link, inbox, stop, has_backlog=link.has_session)
+                    self._listen(link, inbox, stop)
+                    while not stop.is_set() and self._wanted.mqtt == mqtt:
+                        self._take_settings()
+                        inbox = Inbox(self._settings, db)
+                        link.on_message = inbox.receive
+                        self._subscribe(db, link, inbox, stop, has_backlog=False)
+                        self._listen(link, inbox, stop)
+                    break
+                except BrokerError as error:
+                    if str(error) != self._problem and not stop.is_set():
+                        log.warning("not listening; will keep trying", problem=str(error))
+                    was_steady = now() - (self.subscribed_since or now()) > MAX_RETRY_SECONDS * SECOND
+                    delay = 0.5 if was_steady else min(max(2 * delay, 0.5), MAX_RETRY_SECONDS)
+                    self._problem, self.subscribed_since = str(error), None
+                    inbox.unacknowledged.clear()  # packet ids mean nothing to another session
+                    self._settle(link, inbox)
+        finally:
+            link.close()
         inbox.tally.sum_up(is_final=True)
 
-    def _subscribe(self, db: Database, link: Link, inbox: Inbox, stop: Event) -> None:
-        self._figures["connections"] += 1
-        inbox.expect_redelivery()
-        inbox.decoder.sparkplug.doubt_births()
+    def _subscribe(self, db: Database, link: Link, inbox: Inbox, stop: Event, *, has_backlog: bool) -> None:
         earlier = subscriptions(db)
         with transaction(db):
             replace_subscriptions(db, earlier.union(self._filters))
-        link.unsubscribe(sorted(earlier.difference(self._filters)))
         link.subscribe(self._filters, qos=1)
-        self._catch_up(link, inbox, stop, has_backlog=link.has_session)
+        link.unsubscribe(sorted(earlier.difference(self._filters)))  # last, so that nothing falls between
+        self._catch_up(link, inbox, stop, has_backlog=has_backlog)
         if stop.is_set():
             return
         with transaction(db):
@@ -99,7 +123,8 @@ class Intake:
                 link.close()
                 raise BrokerError(problem)
             log.warning("some topics cannot be heard", problem=problem)
-        self._problem, self.subscribed_since = problem, now()
+        inbox.note_listening()
+        self._problem, self.subscribed_since = problem, self.subscribed_since or now()
         log.info("subscribed", filters=len(self._filters) - len(link.refused))
 
     def _catch_up(self, link: Link, inbox: Inbox, stop: Event, *, has_backlog: bool) -> None:
@@ -124,7 +149,16 @@ class Intake:
         inbox.is_catching_up = False
 
     def _listen(self, link: Link, inbox: Inbox, stop: Event) -> None:
-        while not stop.is_set():
+        """Until a stop, or new settings."""
+        subscribed_at = time.monotonic()
+        while not stop.is_set() and self._wanted is self._settings:
+            if link.refused and time.monotonic() - subscribed_at > _RESUBSCRIBE_SECONDS:
+                subscribed_at = time.monotonic()
+                link.subscribe(list(link.refused), qos=1)
+                self._catch_up(link, inbox, stop, has_backlog=False)
+                self._problem = link.refusal
+            if (jump := self._jumps.take()) > 0 and inbox.reread_early(jump):
+                self._on_readings()
             if time.monotonic() - self._last_turn > KEEPALIVE_SECONDS:  # the process was held up
                 link.start_round_trip()
                 self._catch_up(link, inbox, stop, has_backlog=True)
@@ -134,11 +168,13 @@ class Intake:
                     if not link.turn(_DRAINED_SECONDS):
                         break
             if time.monotonic() - self._last_turn <= KEEPALIVE_SECONDS:
-                inbox.ledger.listened_until = now()
                 self._settle(link, inbox)
+                inbox.note_listening()
             if self._settings.mqtt.sparkplug_rebirth:
                 self._ask_for_rebirths(link, inbox.decoder.sparkplug.rebirths_wanted)
         self._settle(link, inbox)
+        if self.subscribed_since is not None:
+            inbox.note_listening(is_last=True)
 
     def _settle(self, link: Link, inbox: Inbox) -> None:
         self._last_turn = time.monotonic()
@@ -151,7 +187,10 @@ class Intake:
     def _commit(self, inbox: Inbox) -> None:
         stored = inbox.commit()
         self._figures["readings"] += stored
-        self._figures.update(messages=inbox.messages, bad_messages=inbox.tally.total)
+        self._figures["messages"] += inbox.messages
+        self._figures["bad_messages"] += inbox.tally.total - inbox.counted_bad
+        inbox.messages, inbox.counted_bad = 0, inbox.tally.total
+        self._is_all_early = inbox.early_in_a_row >= _EARLY_IN_A_ROW
         if stored:
             self._on_readings()
 

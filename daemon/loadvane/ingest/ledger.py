@@ -1,8 +1,10 @@
 """Give samples their times and flags, and commit them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
 
+from loadvane.clock import MINUTE
 from loadvane.config.point import PointKind
 from loadvane.ingest.feed import Sample, Target
 from loadvane.ingest.times import MAX_AHEAD
@@ -78,6 +80,13 @@ class Ledger:
         self._messages, self.unwritten = [], 0
         return add_readings(self._db, unheard) + add_readings(self._db, heard, now)
 
+    def end_held_values(self, points: Iterable[int], now: int) -> None:
+        """After an outage. These report on change, and may have done so unheard, unless a backlog came."""
+        for point in points:
+            time, value, _ = last_reading(self._db, point, now - MINUTE) or (0, None, 0)
+            if value is not None and time <= self.listened_until:
+                add_readings(self._db, [(point, self.listened_until + 1, None, None, Flag.UNHEARD)])
+
     def _gap(self, account: _Account, time: int | None, arrival: int, *, is_live: bool) -> list[Row]:
         if account.is_in_gap and time in (None, account.last_time - 1):
             return []
@@ -93,7 +102,8 @@ class Ledger:
         point = target.point
         stored_id = point_id(self._db, target.site, target.name)
         timed, untimed = point.stamp == "end", point.kind is PointKind.ENERGY and point.stamp != "start"
-        time, value = last_reading(self._db, stored_id, now + MAX_AHEAD) or (0, None)
-        account = _Account(stored_id, timed * _ENDS_INTERVAL, untimed * _ENDS_INTERVAL, time, value is None)
+        time, value, flags = last_reading(self._db, stored_id, now + MAX_AHEAD) or (0, None, 0)
+        is_in_gap = value is None and not flags & Flag.UNHEARD
+        account = _Account(stored_id, timed * _ENDS_INTERVAL, untimed * _ENDS_INTERVAL, time, is_in_gap)
         self._accounts[target] = account
         return account

@@ -31,7 +31,7 @@ class Link:
         self.has_session = False
         self.refused: list[str] = []
         self.unanswered: dict[int | None, Sequence[str]] = {}  # the filters of each request, by its id
-        self._mqtt, self._on_message = mqtt, on_message
+        self._mqtt, self.on_message = mqtt, on_message
         self._place = f"the broker at {mqtt.address.host}:{mqtt.address.port}"
         self._login_refusal: ReasonCode | None = None
         self._received = 0  # bytes
@@ -42,7 +42,6 @@ class Link:
 
     def open(self, stop: Event | None = None) -> None:
         self.unanswered.clear()
-        self.refused = []
         # With version "auto", the second greeting is in the other version.
         for _ in range(2 if self._mqtt.version == "auto" else 1):
             self._greet(stop or Event())
@@ -67,6 +66,7 @@ class Link:
         )
 
     def subscribe(self, filters: Sequence[str], qos: int) -> None:
+        self.refused = []
         for start in range(0, len(filters), _FILTERS_A_REQUEST):
             some = filters[start : start + _FILTERS_A_REQUEST]
             self.unanswered[self.client.subscribe([(each, qos) for each in some])[1]] = some
@@ -122,7 +122,7 @@ class Link:
 
     def _receive(self, _client: object, _data: object, message: MQTTMessage) -> None:
         self._received += len(message.payload) + _HEADER_BYTES
-        self._on_message(message)
+        self.on_message(message)
 
     def _welcomed(
         self, _client: object, _data: object, flags: ConnectFlags, code: ReasonCode, _: object

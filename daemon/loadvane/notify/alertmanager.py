@@ -61,6 +61,10 @@ class AlertmanagerCourier:
         self._sequence, self._posted_at = sequence, now
         return bool(firing or ended)
 
+    def send_directly(self, alarm: Alarm, now: int) -> None:
+        if self._router.wants(alarm):
+            self._channel.send([self._linked(_alert(alarm), now)])
+
     def send_test(self, now: int) -> None:
         notice = trial_notice(self._name, now)
         labels = {"alertname": "LoadvaneTest", "id": notice.id, "severity": self._router.route.severity.value}

@@ -5,6 +5,8 @@ import msgspec
 
 from loadvane.config.alarms import Severity
 from loadvane.config.notify import Route
+from loadvane.config.outbound import Outbound
+from loadvane.config.secrets import Secret
 from loadvane.errors import LoadvaneError, SettingsError
 from loadvane.notify.notices import Notice
 
@@ -15,31 +17,25 @@ class DeliveryError(LoadvaneError):
     """A receiver did not take what it was sent."""
 
 
-class JsonPost:
-    def __init__(self, name: str, route: Route, path: str = "") -> None:
-        """`path` is added to the route's URL, unless it already ends with it."""
+class Endpoint:
+    def __init__(self, key: str, section: Outbound, secret_url: Secret, path: str = "") -> None:
+        """`key` is the section's in the settings. `path` is added to the URL, unless that ends with it."""
         try:
-            url = httpx.URL(route.url.read().strip())
+            url = httpx.URL(secret_url.read().strip())
             is_right = url.scheme in ("http", "https") and url.host.encode("idna") and (url.port or 0) < 2**16
         except (httpx.InvalidURL, UnicodeError):
             is_right = False
         if not is_right:
-            raise SettingsError(f'notify.routes.{name}: the url should be like "https://host/path".')
+            raise SettingsError(f'{key}: the url should be like "https://host/path".')
         self._url = url.copy_with(path=url.path.rstrip("/").removesuffix(path) + path) if path else url
-        token = route.token.read().strip() if route.token else ""
-        if not (token.isascii() and token.isprintable()):
-            raise SettingsError(f"notify.routes.{name}: the token should be one line of ASCII.")
-        self._headers = {"Content-Type": "application/json"}
-        if token:
-            self._headers["Authorization"] = f"Bearer {token}"
-        self._tls, self._proxy = route.tls_context(), route.proxy_url()
+        self._headers: dict[str, str] = {}
+        self._tls, self._proxy = section.tls_context(), section.proxy_url()
 
-    def send(self, body: object) -> None:
-        content = msgspec.json.encode(body)
+    def request(self, method: str, content: bytes | None = None) -> None:
         try:
             # As a stream, so that the answer's body is never read. Redirects are not followed.
             with httpx.stream(
-                "POST",
+                method,
                 self._url,
                 content=content,
                 headers=self._headers,
@@ -64,6 +60,20 @@ class JsonPost:
             raise DeliveryError(
                 f"the receiver answered {status} {httpx.codes.get_reason_phrase(status)}".strip()
             )
+
+
+class JsonPost(Endpoint):
+    def __init__(self, name: str, route: Route, path: str = "") -> None:
+        super().__init__(f"notify.routes.{name}", route, route.url, path)
+        token = route.token.read().strip() if route.token else ""
+        if not (token.isascii() and token.isprintable()):
+            raise SettingsError(f"notify.routes.{name}: the token should be one line of ASCII.")
+        self._headers["Content-Type"] = "application/json"
+        if token:
+            self._headers["Authorization"] = f"Bearer {token}"
+
+    def send(self, body: object) -> None:
+        self.request("POST", msgspec.json.encode(body))
 
 
 class AppriseChannel:

@@ -3,11 +3,11 @@
 import msgspec
 
 from loadvane.alarms.actions import pauses_in_force
-from loadvane.alarms.alarm import State
+from loadvane.alarms.alarm import Alarm, State
 from loadvane.clock import HOUR
 from loadvane.config.settings import Settings
 from loadvane.notify.channels import AppriseChannel, JsonPost
-from loadvane.notify.notices import Notice, digest_notice, news_notice, trial_notice
+from loadvane.notify.notices import News, Notice, digest_notice, news_notice, trial_notice
 from loadvane.notify.routing import Ledger, Router, Waiting
 from loadvane.store.alarms import events_after, find_alarms, service_changes
 from loadvane.store.database import Database, transaction
@@ -39,6 +39,10 @@ class Courier:
         ledger.unsent = None
         self._save(db, ledger)
         return True
+
+    def send_directly(self, alarm: Alarm, now: int) -> None:
+        if self._router.wants(alarm):
+            self._channel.send(news_notice(self._name, [(News.RAISED, alarm)], self._settings, now))
 
     def send_test(self, now: int) -> None:
         self._channel.send(trial_notice(self._name, now))

@@ -13,6 +13,7 @@ from loadvane.config.notify import Route
 from loadvane.config.site import Site
 from loadvane.notify.notices import News, Notice
 from loadvane.store.alarms import Logged
+from loadvane_models.detect.conditions import Kind
 
 DIGEST_HOUR = 8
 LONGEST_BACKLOG = 30 * MINUTE  # a replay that takes longer is reported in parts
@@ -54,7 +55,7 @@ class Router:
         """Whatever its severity. A dead gateway concerns every meter."""
         meters, kinds = self.route.meters, self.route.kinds
         return (
-            alarm.site in self.sites
+            self._covers(alarm)
             and (not meters or not alarm.meter or alarm.meter in meters or alarm.part in meters)
             and (not kinds or alarm.kind in kinds)
         )
@@ -77,7 +78,7 @@ class Router:
         """What is due, which the ledger then counts as told. `alarms` are those that it names."""
         gather, ready, reminders = 0 if hurry else millis(self.route.gather), [], []
         for alarm in alarms:
-            if alarm.site not in self.sites:
+            if not self._covers(alarm):
                 ledger.waiting.pop(alarm.id, None)
                 ledger.told.pop(alarm.id, None)
             elif self._is_quiet(alarm, now):
@@ -109,6 +110,10 @@ class Router:
         if due <= last:
             due += timedelta(weeks=1)
         return self.route.digest and now >= millis(due)
+
+    def _covers(self, alarm: Alarm) -> bool:
+        """A health alarm is filed under one site, but concerns them all."""
+        return alarm.site in (self.all_sites if alarm.kind is Kind.HEALTH else self.sites)
 
     def _news_of(self, alarm: Alarm, ledger: Ledger) -> News | None:
         told, is_worse = ledger.told.get(alarm.id), ledger.waiting[alarm.id].is_worse

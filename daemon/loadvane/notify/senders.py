@@ -50,10 +50,13 @@ def build_senders(settings: Settings, submit: Callable[[AlarmAction], str]) -> t
     parts: list[Part] = [publisher, *(RouteSender(settings, route) for route in settings.notify.routes)]
     if settings.notify.acknowledge_over_mqtt:
         parts.append(Acknowledger(settings, submit))
-    # A route that comes back after months is a new one, and is not owed what it missed.
+    return publisher, parts
+
+
+def forget_former_routes(settings: Settings) -> None:
+    """A route that comes back after months is a new one, and is not owed what it missed."""
     with open_database(settings.state_dir) as db, transaction(db):
         forget_receivers(db, keep=[RECEIVER, *(_receiver(settings, name) for name in settings.notify.routes)])
-    return publisher, parts
 
 
 def deliver_pending(settings: Settings) -> list[str]:

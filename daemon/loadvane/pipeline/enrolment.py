@@ -43,6 +43,22 @@ def relearn(state: SiteState, roster: Roster, keys: Collection[str], start: int,
     start_afresh(state, "history loaded")
 
 
+def return_to(state: SiteState, roster: Roster, now: int) -> None:
+    """Forget whatever was judged, muted or planned by a clock that was ahead."""
+    present = roster.site.grid.floor(now)
+    if state.frontier > present:
+        start_afresh(state, "the clock was wrong")
+        state.schedule.model = None
+    for key in [key for key, meter in state.meters.items() if meter.cursor > present]:
+        _rewind(state, roster, key)
+    for point in state.points.values():
+        point.muted_until = min(point.muted_until, present)
+    silences = state.silences
+    silences.gateway_back_at = min(silences.gateway_back_at, now)
+    for last_heard in (silences.alone, silences.together):
+        last_heard |= {key: min(last, now) for key, last in last_heard.items()}
+
+
 def _is_made_of(roster: Roster, key: str, keys: Collection[str]) -> bool:
     point = roster.points.get(key)
     terms = (k for k, name in roster.names.items() if point and name in point.add + point.subtract)

@@ -19,7 +19,7 @@ from loadvane.store.steps import step_frame
 from loadvane.store.weather import temperature_forecast
 from loadvane.units import Quantity, convert
 from loadvane.worker import jobs
-from loadvane.worker.pool import Workers
+from loadvane.worker.pool import Workers, why_failed
 from loadvane_models.forecast.options import LOOKBACK, TRAINING_WINDOW
 from loadvane_models.forecast.profile import profile_forecasts, profile_outlook
 from loadvane_models.forecast.summary import ModelSummary
@@ -89,7 +89,9 @@ class Forecasting:
     def has_drifted(self, state: SiteState) -> Task[bool]:
         errors = {key: meter.errors.ratios for key, meter in state.meters.items()}
         job = self._workers.forecasting.submit(jobs.find_drift, errors)
-        return bool((yield from self.result("the drift check", job)))
+        has_drifted = yield from self.result("the drift check", job)
+        self.failures.pop("the drift check", None)  # it would stand for days, and costs little
+        return bool(has_drifted)
 
     def start_training(
         self, roster: Roster, training: Training, first_step: int, model: bytes | None
@@ -121,7 +123,7 @@ class Forecasting:
             return job.result()
         if what not in self.failures:
             log.error("a worker failed", site=self._site, job=what, exc_info=error)
-        self.failures[what] = f"{what} failed for {self._site}: {type(error).__name__}"
+        self.failures[what] = f"{what.capitalize()} failed for {self._site}: {why_failed(error)}."
         self.report(f"{what} failed", f"{type(error).__name__}: {error}"[:200])
         return None
 

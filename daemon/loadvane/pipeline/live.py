@@ -9,7 +9,7 @@ from threading import Event
 from typing import Any
 
 from loadvane import clock
-from loadvane.clock import MINUTE
+from loadvane.clock import DAY, MINUTE, iso
 from loadvane.config.settings import Settings
 from loadvane.health import Health
 from loadvane.pipeline.actions import Mute, Rebuild
@@ -28,6 +28,9 @@ Retain = Callable[[Sequence[str], dict[str, Any]], None]
 
 ACTIONS_EVERY_SECONDS = 0.25
 READINGS_EVERY_SECONDS = 1.0
+# Rolling up a large import holds the loop for minutes on a small computer.
+STALLED_SECONDS = 600
+HELD_UP_SECONDS = 300
 
 
 @dataclass
@@ -49,7 +52,8 @@ class Pipeline:
     ) -> None:
         self._settings, self._retain, self._subscribed_since = settings, retain, subscribed_since
         self._sites: dict[str, _Site] = {}
-        self._started = clock.now()
+        self._listening_since, self._jumps = clock.now(), clock.JumpWatch()
+        self._last_vigil = time.monotonic()
         self._woken, self._has_readings, self._vigil_is_due = Event(), Event(), Event()
         self._due: SimpleQueue[str] = SimpleQueue()
 
@@ -68,7 +72,16 @@ class Pipeline:
     def health(self) -> Health:
         runners = [site.runner for site in list(self._sites.values())]
         failures = [text for runner in runners for text in list(runner.forecasting.failures.values())]
-        return Health("; ".join(failures) or None, {"meters": sum(len(r.state.meters) for r in runners)})
+        if (frontier := max((runner.state.frontier for runner in runners), default=0)) > clock.now() + DAY:
+            failures.append(
+                f"Steps have been judged up to {iso(frontier)}, so none will be until then. If the "
+                "clock is now right, stop loadvane and run `loadvane forget-future`."
+            )
+        # The timetable wakes the vigil, so this also notices if that has stopped.
+        if is_stalled := time.monotonic() - self._last_vigil > STALLED_SECONDS:
+            failures.append(f"The pipeline has done nothing for {STALLED_SECONDS // 60} minutes.")
+        figures = {"meters": sum(len(runner.state.meters) for runner in runners)}
+        return Health(" ".join(failures) or None, figures, is_stalled)
 
     def run(self, stop: Event) -> None:
         workers = Workers.spawned()
@@ -93,6 +106,10 @@ class Pipeline:
                 self._look_for_backlogs(db)
             if self._vigil_is_due.is_set():
                 self._vigil_is_due.clear()
+                # What could not be heard is no meter's silence.
+                if self._subscribed_since() is None or time.monotonic() - self._last_vigil > HELD_UP_SECONDS:
+                    self._listening_since = clock.now()
+                self._last_vigil = time.monotonic()
                 for site in self._sites.values():
                     self._keep_vigil(site)
             if not any([self._resume(site) for site in self._sites.values() if not stop.is_set()]):  # noqa: C419
@@ -119,7 +136,7 @@ class Pipeline:
     def _keep_vigil(self, site: _Site) -> None:
         if site.task is None:
             site.runner.roll_up(self._settled_time())
-        if keep_vigil(site.runner, self._started, clock.now()):
+        if keep_vigil(site.runner, self._heard_from(), clock.now()):
             self._publish(site.runner)
 
     def _resume(self, site: _Site) -> bool:
@@ -162,7 +179,13 @@ class Pipeline:
     def _settled_time(self) -> int | None:
         """Up to when saying nothing means no change: not while the broker may hold a backlog for us."""
         since, settled = self._subscribed_since(), clock.now() - MINUTE
-        return settled if since is not None and since <= settled else None
+        return settled if since is not None and max(since, self._heard_from()) <= settled else None
+
+    def _heard_from(self) -> int:
+        """Since when a reading would have been heard. Time that the clock jumps over does not count."""
+        if self._jumps.take():
+            self._listening_since = clock.now()
+        return self._listening_since
 
     def _publish(self, runner: SiteRunner) -> None:
         for key in runner.roster.layout.meters:

@@ -20,6 +20,7 @@ from loadvane.store.readings import readings_between
 from loadvane.store.rollups import Progress, Rolled
 from loadvane.store.steps import EARLIEST, LATEST, replace_steps
 from loadvane.units import Quantity, find_unit
+from loadvane_models.series.flags import Flag
 from loadvane_models.series.grid import Grid
 from loadvane_models.series.pieces import STEP, Steps, are_usable, whole_values
 from loadvane_models.series.rollup import Checkpoint, roll_up
@@ -141,7 +142,7 @@ class _Job:
             for point in outdated:
                 recipe = self.recipes[point]
                 amounts = recipe.is_amount if isinstance(recipe, Formula) else recipe.method.gives_amounts
-                rollups.start_over(self._db, point, texts[point], amounts)
+                rollups.start_over(self._db, point, texts[point], self._grid, amounts)
             # Read again, because a file may have vouched for more since the first look.
             self._points = {point.id: point for point in points_of(self._db, self._site_name)}
         self.progress = rollups.progress_of(self._db, self._site_name)
@@ -216,7 +217,8 @@ def _updates(
     rest = roll_up(readings, rules, checkpoint, clock=clock, complete_until=point.complete_until)
     # A step that was closed stays closed, though a late reading may still correct it.
     closed_until = max(rest.closed_until, state.rolled.closed_until if state.rolled else EARLIEST)
-    offline_since = int(readings["time"][-1]) if np.isnan(readings["value"][-1]) else None
+    is_offline = np.isnan(readings["value"][-1]) and not readings["flags"][-1] & Flag.UNHEARD
+    offline_since = int(readings["time"][-1]) if is_offline else None
     rolled = Rolled(start, closed_until, rest.interval, offline_since)
     newer = None if rest.checkpoint is checkpoint else rest.checkpoint
     yield _Update(point, start, LATEST, rest.steps, rolled, clock, newer, rest.findings)

@@ -19,7 +19,7 @@ from loadvane.pipeline.state import SiteState, Training
 from loadvane.store.alarms import record_events
 from loadvane.store.database import Database, transaction
 from loadvane.store.forecasts import add_forecasts
-from loadvane.store.models import TrainingRecord, load_model, record_training, remove_model, save_model
+from loadvane.store.models import TrainingRecord, load_model, record_training, remove_other_models, save_model
 from loadvane.store.standings import write_standings
 from loadvane.store.states import read_state, write_state
 from loadvane.worker.pool import Workers
@@ -152,18 +152,18 @@ class SiteRunner:
         return True
 
     def _adopt(self, job: TrainingJob) -> Task[None]:
-        model, summary = (yield from self.forecasting.result("training", job)) or (None, None)
-        state_dir, old, training = (
-            self.roster.settings.state_dir,
-            self.state.schedule.model,
-            self.state.schedule.pending,
-        )
+        trained = yield from self.forecasting.result("training", job)
+        model, summary = trained or (None, None)
+        state_dir, training = self.roster.settings.state_dir, self.state.schedule.pending
         assert training is not None
         schedule.conclude_training(self.state, save_model(state_dir, self.name, model) if model else None)
+        if trained:
+            self.state.schedule.failures = 0
+        else:
+            schedule.plan_retry(self.state, self.roster)
         with transaction(self.db):
             write_state(self.db, self.name, self.state.encode())
             if model and summary:
                 record_training(self.db, self.name, TrainingRecord(training.due, training.reason, summary))
-        if old and old != self.state.schedule.model:
-            remove_model(state_dir, old)
+        remove_other_models(state_dir, self.name, self.state.schedule.model)
         self._training = None

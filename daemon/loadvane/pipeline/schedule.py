@@ -9,6 +9,7 @@ REVIEW_EVERY = 3 * DAY
 # A new model takes effect this long after its training falls due, however quick the computer is.
 TRAINING_ALLOWANCE = 3 * HOUR
 SHORTEST_MODEL_LIFE = 6 * DAY
+FIRST_RETRY = HOUR
 
 
 def plan_first_review(state: SiteState, first_step: int) -> None:
@@ -29,6 +30,8 @@ def reason_to_train(state: SiteState, roster: Roster, first_step: int) -> str | 
     schedule = state.schedule
     if schedule.afresh:
         return schedule.afresh
+    if schedule.failures:
+        return "the last training failed"
     if schedule.recipe != roster.recipe:
         return "points or settings changed"
     if all(meter.last_read <= schedule.trained_at for meter in state.meters.values()):
@@ -72,6 +75,14 @@ def conclude_training(state: SiteState, model: str | None) -> None:
         schedule.trained_at, schedule.recipe = training.due, training.recipe
         if training.reselect:
             schedule.selected_at = training.due
+
+
+def plan_retry(state: SiteState, roster: Roster) -> None:
+    """After a worker's failure. The wait doubles each time, up to the usual one between reviews."""
+    schedule = state.schedule
+    wait = min(FIRST_RETRY << schedule.failures, REVIEW_EVERY)
+    schedule.review_at = roster.site.grid.ceil(state.frontier + wait)
+    schedule.failures += 1
 
 
 def start_afresh(state: SiteState, reason: str) -> None:

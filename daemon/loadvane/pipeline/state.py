@@ -76,6 +76,7 @@ class Schedule(Struct):
     recipe: str = ""  # the points and settings that it was trained with
     trained_at: int = 0
     selected_at: int = 0
+    failures: int = 0  # of the trainings since the last that ran to its end
     afresh: str | None = "first model"  # why the next training starts from nothing, and is waited for
 
 

@@ -26,6 +26,7 @@ from loadvane.store.database import Database
 from loadvane.store.points import points_of
 from loadvane.store.problems import Problem, recent_problems
 from loadvane.store.spool import stored_range
+from loadvane_models.detect.conditions import Kind
 
 
 class ReportError(LoadvaneError):
@@ -79,7 +80,8 @@ def _gather(db: Database, settings: Settings, name: str, since: int | None) -> S
     start = site.grid.ceil(max(first, since or first))
     if start >= end:
         return None
-    alarms = [a for a in find_alarms(db, sites=[name], since=start) if a.state is not State.DISMISSED]
+    found = find_alarms(db, sites=[name], since=start)
+    alarms = [a for a in found if a.state is not State.DISMISSED and a.kind is not Kind.HEALTH]
     earliest = max(first, min([start, *(alarm.onset for alarm in alarms)]) - LEAD_IN)
     records = {own.name: load_record(db, site, own, point, earliest, end, alarms) for own, point in points}
     label = site.label or name

@@ -1,96 +1,235 @@
-"""Run every part on its own thread, until a signal or a failure stops them all."""
+"""Keep the parts running: through a reload, a full disk, a damaged database and a wrong clock."""
 
 import signal
 import time
-from collections.abc import Sequence
+from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
-from threading import Event, Thread
+from pathlib import Path
 
 import structlog
+from fastapi import FastAPI
 
+from loadvane.clock import JumpWatch
+from loadvane.config.loading import load_settings
 from loadvane.config.settings import Settings
-from loadvane.errors import LoadvaneError
+from loadvane.errors import SettingsError
 from loadvane.health import Part
 from loadvane.ingest.intake import Intake
-from loadvane.notify.home_assistant import Announcer
-from loadvane.notify.senders import build_senders
-from loadvane.pipeline.live import Pipeline
+from loadvane.logs import configure_logs
+from loadvane.notify.senders import deliver_pending, forget_former_routes
 from loadvane.pipeline.lock import exclusive
 from loadvane.pipeline.requests import submit
-from loadvane.service.timetable import Timetable
+from loadvane.service import systemd
+from loadvane.service.clock_check import ClockCheck
+from loadvane.service.concerns import Concern, Crash, Damage
+from loadvane.service.crew import Crew, PartFailedError
+from loadvane.service.health_alarms import HealthAlarms, Situation, record_crash
+from loadvane.service.housekeeper import Housekeeper
+from loadvane.service.wiring import build_parts
 from loadvane.store.database import open_database
+from loadvane.store.faults import StorageFault, Trouble, storage_fault
+from loadvane.store.intake import last_presence
+from loadvane.store.salvage import salvage
 from loadvane.web.app import build_app
 from loadvane.web.server import WebServer
 
-STOP_SECONDS = 15
 # The command line holds the lock for a moment when no daemon runs.
 LOCK_PATIENCE_SECONDS = 3
+TURN_SECONDS = 0.2
+FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 1.0, 60.0
 
 log = structlog.get_logger()
 
 
-class PartFailedError(LoadvaneError):
-    """A thread died. The whole process ends, so that it never looks alive while it is not."""
-
-
-def run_daemon(settings: Settings) -> None:
-    stop = Event()
+def run_daemon(config: Path) -> None:
+    daemon = Daemon(config)
     for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda *_: stop.set())
-    with exclusive(settings.state_dir, LOCK_PATIENCE_SECONDS), open_database(settings.state_dir):
-        parts = _build_parts(settings)
-        log.info("started", sites=len(settings.sites), http=settings.http.listen)
-        supervise(parts, stop)
-    log.info("stopped")
+        signal.signal(number, lambda *_: daemon.ask_to_stop())
+    signal.signal(signal.SIGHUP, lambda *_: daemon.ask_to_reload())
+    daemon.run()
 
 
-def supervise(parts: Sequence[Part], stop: Event) -> None:
-    failed = []
+class Daemon:
+    """The console and the health alarms always run. The rest is halted while it cannot work safely."""
 
-    def run(part: Part) -> None:
+    def __init__(self, config: Path) -> None:
+        self._config, self._settings = config, load_settings(config)
+        configure_logs(self._settings.log.level, self._settings.log.style)
+        # Plain flags: a signal's handler would deadlock if it interrupted this thread inside an Event.
+        self._is_stopping = self._is_reloading = False
+        self._fault: StorageFault | None = None
+        self._pause, self._retry_at = 0.0, 0.0
+        self._clock_check, self._jumps = ClockCheck(), JumpWatch()
+        self._clock, self._unwritable = Concern("clock"), Concern("storage")
+        self._refusal, self._damage = Concern("settings"), Damage(self._settings.state_dir)
+        self._crash = Crash()
+        self._housekeeper = Housekeeper(self._settings)
+        # The intake has a crew of its own, so that a reload does not break its connection.
+        self._intake: Intake | None = None
+        self._always, self._listening, self._working = Crew(), Crew(), Crew()
+        self._shown: list[Part] = []
+
+    def ask_to_stop(self) -> None:
+        self._is_stopping = True
+
+    def ask_to_reload(self) -> None:
+        self._is_reloading = True
+
+    def run(self) -> None:
+        with exclusive(self._settings.state_dir, LOCK_PATIENCE_SECONDS):
+            self._web = WebServer(self._settings.http, self._app(self._settings, self._concerns()))
+            try:
+                self._resume()
+                alarms = HealthAlarms(self._situation, self._note_fault)
+                self._always = Crew([self._web, alarms, systemd.Watchdog(self._is_progressing)])
+                systemd.notify("READY=1")
+                log.info("started", sites=len(self._settings.sites), http=self._settings.http.listen)
+                while not self._is_stopping:
+                    time.sleep(TURN_SECONDS)
+                    self._turn()
+            except PartFailedError as error:
+                self._stop_all()
+                with suppress(Exception):  # the same bug may be in the way, and must not hide the first
+                    record_crash(self._settings, f"{error} Please report this, with the log.")
+                    deliver_pending(self._settings)
+                raise
+            finally:
+                systemd.notify("STOPPING=1")
+                self._stop_all()
+        log.info("stopped")
+
+    def _turn(self) -> None:
+        for name, error in [*self._always.failures, *self._listening.failures, *self._working.failures]:
+            if self._always.failures or not (fault := storage_fault(error)):
+                log.error("a part failed", part=name, exc_info=error)
+                raise PartFailedError(f"It stopped because this part failed: {name}.")
+            self._note_fault(fault)
+        if self._intake and self._fault:
+            log.error("the database cannot be used", reason=self._fault.reason)
+            self._halt()
+        if self._is_reloading:
+            self._is_reloading = False
+            self._reload()
+        if (jump := self._jumps.take()) and self._intake:
+            # Made afresh, the timetable and the pipeline hold no times from before the jump.
+            log.warning("the clock jumped", seconds=jump // 1000)
+            self._attempt(lambda: self._halt() if self._doubts_clock() else self._start(self._settings))
+        if self._intake is None and time.monotonic() >= self._retry_at:
+            self._resume()
+
+    def _resume(self) -> None:
+        def mend_and_start() -> None:
+            if self._fault and self._fault.trouble is Trouble.DAMAGED:
+                tables = salvage(self._settings.state_dir)
+                log.error("the damaged database was replaced", tables_not_read_whole=tables)
+            elif self._fault:
+                self._housekeeper.recover()
+            self._fault = self._unwritable.problem = None
+            if not self._doubts_clock():
+                self._start(self._settings)
+
+        self._attempt(mend_and_start)
+        if self._fault and self._fault.trouble is Trouble.UNWRITABLE:
+            self._unwritable.problem = (
+                f"Nothing can be written in {self._settings.state_dir}: {self._fault.reason}. Free some "
+                "space, or check the disk. Meanwhile readings wait at the broker, as far as it keeps them."
+            )
+        self._retry_at = time.monotonic() + (self._pause if self._fault else FIRST_PAUSE_SECONDS)
+
+    def _reload(self) -> None:
+        systemd.notify("RELOADING=1", f"MONOTONIC_USEC={time.monotonic_ns() // 1000}")
         try:
-            part.run(stop)
-        except Exception:
-            log.exception("a part failed", part=part.name)
-            failed.append(part.name)
+            settings, old = load_settings(self._config), self._settings
+            if (settings.state_dir, settings.http.listen) != (old.state_dir, old.http.listen):
+                raise SettingsError("A change of state_dir or http.listen needs a restart.")
+            if self._intake is None:
+                raise SettingsError("They cannot be tried while loadvane is halted. Reload again later.")
+            self._attempt(partial(self._start, settings))
+        except SettingsError as error:
+            log.error("the old settings stay in force", reason=str(error))
+            self._refusal.problem = f"It goes on with the old ones. {' '.join(str(error).split())}"
         else:
-            failed.extend([] if stop.is_set() else [part.name])
-        finally:
-            stop.set()
+            configure_logs(settings.log.level, settings.log.style)
+            log.info("reloaded", sites=len(settings.sites))
+            self._refusal.problem = None
+        systemd.notify("READY=1", f"STATUS={self._refusal.problem or ''}")
 
-    threads = [Thread(target=run, args=(part,), name=part.name, daemon=True) for part in parts]
-    for thread in threads:
-        thread.start()
-    # Not `stop.wait()`: a signal's handler would deadlock if it interrupted this thread inside the event.
-    while not stop.is_set():
-        time.sleep(0.2)
-    deadline = time.monotonic() + STOP_SECONDS
-    for thread in threads:
-        thread.join(max(deadline - time.monotonic(), 0))
-    if failed:
-        raise PartFailedError(f"Stopped, because this failed: {', '.join(failed)}. The log above says why.")
+    def _start(self, settings: Settings) -> None:
+        """All that can refuse the settings comes before anything is stopped."""
+        fresh = Intake(settings, lambda: None)
+        intake = self._intake or fresh
+        pipeline, parts = build_parts(settings, intake, lambda: intake.subscribed_since, self._is_watching)
+        housekeeper = self._housekeeper if settings is self._settings else Housekeeper(settings)
+        shown = [intake, *parts, housekeeper, self._refusal, self._damage, self._crash]
+        self._crash.recall(settings.state_dir)
+        app = self._app(settings, shown)
+        self._stop(self._working)
+        intake.adopt(settings, pipeline.on_readings)
+        self._settings, self._housekeeper, self._web.app = settings, housekeeper, app
+        forget_former_routes(settings)
+        self._working, self._shown = Crew([*parts, housekeeper]), shown
+        if intake is fresh:
+            self._intake, self._listening = intake, Crew([intake])
 
+    def _halt(self) -> None:
+        self._intake, self._shown = None, self._concerns()
+        self._web.app = self._app(self._settings, self._shown)
+        self._stop(self._listening)
+        self._stop(self._working)
+        self._listening, self._working = Crew(), Crew()
+        self._retry_at = time.monotonic() + self._pause
 
-def _build_parts(settings: Settings) -> list[Part]:
-    ask = partial(submit, settings)
-    publisher, senders = build_senders(settings, ask)
-    pipeline = Pipeline(settings, publisher.retain, lambda: intake.subscribed_since)
-    intake: Intake = Intake(settings, pipeline.on_readings)
-    parts: list[Part] = [intake, pipeline, Timetable(settings, pipeline), *senders]
-    if settings.home_assistant:
-        parts.append(Announcer(settings, settings.home_assistant))
-    # These are imported only if they are used, to keep the resident process small.
-    if settings.influxdb:
-        from loadvane.influx.forwarder import Forwarder
+    def _attempt(self, work: Callable[[], None]) -> None:
+        try:
+            work()
+        except Exception as error:
+            if (fault := storage_fault(error)) is None:
+                raise
+            self._note_fault(fault)
 
-        parts.append(Forwarder(settings))
-    if any(site.weather for site in settings.sites.values()):
-        from loadvane.weather.fetcher import WeatherFetcher
+    def _note_fault(self, fault: StorageFault) -> None:
+        """A fault that keeps coming back is tried less and less often."""
+        if self._fault is None or self._intake is None:
+            is_repeat = time.monotonic() - self._retry_at < 10 * LONGEST_PAUSE_SECONDS
+            self._pause = min(max(2 * self._pause * is_repeat, FIRST_PAUSE_SECONDS), LONGEST_PAUSE_SECONDS)
+        if self._fault is None or fault.trouble is Trouble.DAMAGED or self._intake is None:
+            self._fault = fault
 
-        parts.append(WeatherFetcher(settings, pipeline.on_readings))
-    if settings.influxdb:
-        from loadvane.service.health_writer import HealthWriter
+    def _doubts_clock(self) -> bool:
+        with open_database(self._settings.state_dir) as db:
+            doubt = self._clock_check.doubt(last_presence(db))
+        if doubt and not self._clock.problem:
+            log.warning("waiting for the clock", reason=doubt)
+        self._clock.problem = doubt
+        return doubt is not None
 
-        parts.append(HealthWriter(settings, settings.influxdb, parts))
-    app = build_app(settings, parts, lambda: intake.subscribed_since is not None, ask)
-    return [*parts, WebServer(settings.http, app)]
+    def _concerns(self) -> list[Part]:
+        return [self._clock, self._unwritable]
+
+    def _app(self, settings: Settings, parts: list[Part]) -> FastAPI:
+        return build_app(settings, parts, self._is_subscribed, partial(submit, settings))
+
+    def _situation(self) -> Situation:
+        parts = self._shown or self._concerns()
+        return Situation(self._settings, {part.name: part.health() for part in parts}, bool(self._intake))
+
+    def _is_subscribed(self) -> bool:
+        return (intake := self._intake) is not None and intake.subscribed_since is not None
+
+    def _is_progressing(self) -> bool:
+        """Also while halted, or without a broker: starting again would mend neither."""
+        return not any(part.health().is_stalled for part in (*self._listening.parts, *self._working.parts))
+
+    def _is_watching(self) -> bool:
+        return self._is_subscribed() and self._is_progressing()
+
+    def _stop(self, crew: Crew) -> None:
+        if stuck := crew.stop():
+            raise PartFailedError(f"It stopped because this part hung: {', '.join(stuck)}.")
+
+    def _stop_all(self) -> None:
+        crews = self._always, self._listening, self._working
+        self._always = self._listening = self._working = Crew()
+        for crew in crews:
+            crew.stop()

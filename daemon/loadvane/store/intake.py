@@ -1,8 +1,44 @@
 """What the intake has to remember across a restart."""
 
 from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 from loadvane.store.database import Database
+
+EARLY_BYTES_KEPT = 50_000_000
+_ROW_BYTES = 30
+
+
+class Presence(NamedTuple):
+    time: int
+    boot: str
+
+
+def last_presence(db: Database) -> Presence | None:
+    row = db.execute("SELECT time, boot FROM presence").fetchone()
+    return None if row is None else Presence(*row)
+
+
+def note_presence(db: Database, presence: Presence) -> None:
+    db.execute("INSERT OR REPLACE INTO presence VALUES (1, ?, ?)", presence)
+
+
+def keep_early_messages(db: Database, messages: Iterable[tuple[int, str, bytes]]) -> None:
+    """Each is a time of arrival, a topic and a payload. The oldest make way."""
+    last = "(SELECT coalesce(max(position), 0) FROM early_messages)"
+    add = f"INSERT INTO early_messages VALUES ({last} + length(?2) + length(?3) + {_ROW_BYTES}, ?1, ?2, ?3)"
+    if db.executemany(add, messages).rowcount > 0:
+        db.execute(f"DELETE FROM early_messages WHERE position < {last} - {EARLY_BYTES_KEPT}")
+
+
+def early_messages(db: Database, after: int, limit: int) -> list[tuple[int, int, str, bytes]]:
+    """Each is a position, and what was kept."""
+    query = "SELECT * FROM early_messages WHERE position > ? ORDER BY position LIMIT ?"
+    return db.execute(query, (after, limit)).fetchall()
+
+
+def forget_early_messages(db: Database, positions: Iterable[int]) -> None:
+    db.executemany("DELETE FROM early_messages WHERE position = ?", zip(positions))
 
 
 def subscriptions(db: Database) -> set[str]:
@@ -37,7 +73,7 @@ def update_births(db: Database, changed: Mapping[str, bytes | None]) -> None:
             db.execute("INSERT OR REPLACE INTO births VALUES (?, ?)", (topic, birth))
 
 
-def last_reading(db: Database, point: int, until: int) -> tuple[int, float | None] | None:
-    query = "SELECT time, value FROM readings WHERE point = ? AND time <= ? ORDER BY time DESC LIMIT 1"
-    row: tuple[int, float | None] | None = db.execute(query, (point, until)).fetchone()
+def last_reading(db: Database, point: int, until: int) -> tuple[int, float | None, int] | None:
+    query = "SELECT time, value, flags FROM readings WHERE point = ? AND time <= ? ORDER BY time DESC LIMIT 1"
+    row: tuple[int, float | None, int] | None = db.execute(query, (point, until)).fetchone()
     return row

@@ -37,8 +37,11 @@ def load_model(state_dir: Path, name: str) -> bytes | None:
     return model if name.endswith(_digest(model)) else None
 
 
-def remove_model(state_dir: Path, name: str) -> None:
-    (state_dir / "models" / name).unlink(missing_ok=True)
+def remove_other_models(state_dir: Path, site: str, kept: str | None) -> None:
+    """The one that was replaced, and any that a crash left behind."""
+    for path in (state_dir / "models").glob(f"{_digest(site.encode())}-*"):
+        if path.name != kept:
+            path.unlink(missing_ok=True)
 
 
 def record_training(db: Database, site: str, record: TrainingRecord) -> None:

@@ -7,7 +7,8 @@ import msgspec
 
 from loadvane.clock import DAY
 from loadvane.store.database import Database
-from loadvane.store.steps import EARLIEST
+from loadvane.store.steps import EARLIEST, regrid_final_steps
+from loadvane_models.series.grid import Grid
 from loadvane_models.series.rollup import Checkpoint
 from loadvane_models.series.rules import Finding
 
@@ -58,11 +59,14 @@ def mark_stale(db: Database, point: int, since: int) -> None:
     db.execute("DELETE FROM checkpoints WHERE point = ? AND rests_on >= ?", (point, since))
 
 
-def start_over(db: Database, point: int, recipe: str, are_amounts: bool) -> None:
+def start_over(db: Database, point: int, recipe: str, grid: Grid, are_amounts: bool) -> None:
     mark_stale(db, point, EARLIEST)
+    (old_step,) = db.execute("SELECT step FROM rollups WHERE point = ?", (point,)).fetchone()
+    if old_step not in (None, grid.step):
+        regrid_final_steps(db, point, old_step, grid, are_amounts)
     db.execute(
-        "UPDATE rollups SET recipe = ?, are_amounts = ?, first = NULL WHERE point = ?",
-        (recipe, are_amounts, point),
+        "UPDATE rollups SET recipe = ?, step = ?, are_amounts = ?, first = NULL WHERE point = ?",
+        (recipe, grid.step, are_amounts, point),
     )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from loadvane.clock import HOUR
 from loadvane.store.database import Database
 from loadvane.store.spool import mark_unsent
 from loadvane_models.series.grid import Grid
@@ -44,10 +45,41 @@ def step_frame(db: Database, points: Sequence[int], grid: Grid, start: int, end:
     return pd.DataFrame(table, index=index, columns=[str(point) for point in points])
 
 
+def pruned_range(db: Database, point: int) -> range:
+    """Where the point's readings have been dropped. The steps that it has there are final."""
+    row = db.execute("SELECT first, until FROM pruned WHERE point = ?", (point,)).fetchone()
+    return range(row[0] - HOUR + 1, row[1]) if row else range(0)
+
+
+def regrid_final_steps(db: Database, point: int, old_step: int, grid: Grid, are_amounts: bool) -> None:
+    """With no readings to go back to, shorter steps are added up, and longer ones split as estimates."""
+    if not (final := pruned_range(db, point)):
+        return
+    # Whole hours, which every step divides.
+    start, end = (grid.offset + -((grid.offset - t) // HOUR) * HOUR for t in (final.start, final.stop))
+    old, count = step_rows(db, point, start, end), max(old_step // grid.step, 1)
+    table = pd.DataFrame(np.repeat(old, count))
+    table["time"] += (
+        np.tile(np.arange(count), len(old)) * grid.step - (table["time"] - grid.offset) % grid.step
+    )
+    table["value"] *= 1 / count if are_amounts else table["completeness"]
+    sums = table.groupby("time").sum()
+    values = sums["value"] if are_amounts else sums["value"] / sums["completeness"]
+    completeness = sums["completeness"] * min(old_step / grid.step, 1)
+    rows = zip(sums.index, values, completeness, (sums["estimated"] > 0) | (count > 1), strict=True)
+    db.execute("DELETE FROM steps WHERE point = ? AND time >= ? AND time < ?", (point, start, end))
+    db.executemany("INSERT OR REPLACE INTO steps VALUES (?, ?, ?, ?, ?)", ((point, *row) for row in rows))
+    db.execute("UPDATE pruned SET until = ? WHERE point = ?", (end, point))
+    mark_unsent(db, "steps", [(point, start, end)])
+
+
 def replace_steps(db: Database, point: int, start: int, end: int, steps: Steps) -> int | None:
     """Make these the only steps from `start` up to `end`, and give the time of the first that changed."""
-    old = {row[0]: row for row in step_rows(db, point, start, end).tolist()}
-    changed = [row for row in steps[np.isfinite(steps["value"])].tolist() if old.pop(row[0], None) != row]
+    stored, final = step_rows(db, point, start, end), pruned_range(db, point)
+    is_final = (final.start <= stored["time"]) & (stored["time"] < final.stop)
+    steps = steps[np.isfinite(steps["value"]) & ~np.isin(steps["time"], stored["time"][is_final])]
+    old = {row[0]: row for row in stored[~is_final].tolist()}
+    changed = [row for row in steps.tolist() if old.pop(row[0], None) != row]
     db.executemany("DELETE FROM steps WHERE point = ? AND time = ?", ((point, time) for time in old))
     db.executemany("INSERT OR REPLACE INTO steps VALUES (?, ?, ?, ?, ?)", ((point, *row) for row in changed))
     times: list[int] = [*old, *(row[0] for row in changed)]

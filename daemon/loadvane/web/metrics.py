@@ -30,6 +30,8 @@ COUNTERS = {
     "failed_writes": "Failed attempts to write to InfluxDB.",
 }
 GAUGES = {
+    "database_bytes": "What the database holds, to set against retention.max_size_mb.",
+    "room_bytes": "What is free on the disk and within the database.",
     "connected": "1 while the part is connected to the broker.",
     "meters": "Meters that the pipeline has taken up.",
     "ranges_waiting": "Ranges of time in the spool, which InfluxDB has not got yet.",

@@ -5,6 +5,7 @@ from threading import Event, Thread
 
 import uvicorn
 from fastapi import FastAPI
+from starlette.types import Receive, Scope, Send
 
 from loadvane.config.http import Http
 from loadvane.errors import SettingsError
@@ -20,7 +21,15 @@ class WebServer:
             self._socket = socket.create_server(http.address, family=family)
         except OSError as error:
             raise SettingsError(f'http.listen = "{http.listen}": {error.strerror}. Choose another.') from None
-        config = uvicorn.Config(app, log_config=None, ws="none", lifespan="off", timeout_graceful_shutdown=2)
+        self.app = app  # a reload replaces it
+        config = uvicorn.Config(
+            self._serve,
+            interface="asgi3",
+            log_config=None,
+            ws="none",
+            lifespan="off",
+            timeout_graceful_shutdown=2,
+        )
         self._server = uvicorn.Server(config)
 
     def run(self, stop: Event) -> None:
@@ -29,6 +38,9 @@ class WebServer:
 
     def health(self) -> Health:
         return Health()
+
+    async def _serve(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await self.app(scope, receive, send)
 
     def _exit_on(self, stop: Event) -> None:
         stop.wait()

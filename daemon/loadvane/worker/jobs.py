@@ -2,9 +2,24 @@
 
 import pandas as pd
 
-from loadvane_models.forecast.options import ForecastOptions
+from loadvane_models.forecast.options import ForecastOptions, NetworkSettings
 from loadvane_models.forecast.summary import ModelSummary
 from loadvane_models.series.layout import Layout
+
+HOUR = 3600
+
+
+def training_seconds(layout: Layout, options: ForecastOptions, *_: object) -> float:
+    """How long `train` may take on a small, busy computer before it counts as hung."""
+    usual = _effort(ForecastOptions().ga_tcn.settings())
+    scale = max(
+        _effort(options.ga_tcn.settings()) / usual, 4 if options.ensemble.preset == "published" else 1
+    )
+    return min(scale * (HOUR + len(layout.meters) * HOUR / 12), 12 * HOUR)
+
+
+def _effort(network: NetworkSettings) -> int:
+    return network.epochs * network.filters**2 * network.kernel * len(network.dilations)
 
 
 def train(

@@ -2,21 +2,24 @@
 
 import os
 import signal
+import time
 from collections.abc import Callable
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
-from threading import Lock
+from pathlib import Path
+from threading import Lock, Thread
 from typing import ParamSpec, TypeVar
 
 import loky
+
+from loadvane.worker.jobs import training_seconds
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 IDLE_SECONDS = 30
 FORECAST_TIMEOUT_SECONDS = 180
-# Long enough for the published network's selection loop on a small computer.
-TRAINING_TIMEOUT_SECONDS = 12 * 3600
 
 
 class Inline(Executor):
@@ -36,7 +39,8 @@ class Inline(Executor):
 class Worker(Executor):
     """One job at a time in a spawned process, which is replaced if it dies or hangs."""
 
-    def __init__(self, timeout: float, niceness: int) -> None:
+    def __init__(self, timeout: float | Callable[..., float], niceness: int) -> None:
+        """The timeout is in seconds, or a function of a job's arguments."""
         self._timeout, self._niceness = timeout, niceness
         self._queue = ThreadPoolExecutor(1, "worker")
         self._process: loky.ProcessPoolExecutor | None = None
@@ -45,7 +49,8 @@ class Worker(Executor):
     def submit(
         self, job: Callable[Arguments, Result], /, *args: Arguments.args, **kwargs: Arguments.kwargs
     ) -> Future[Result]:
-        return self._queue.submit(lambda: self._await(self._start().submit(job, *args, **kwargs)))
+        seconds = self._timeout(*args) if callable(self._timeout) else self._timeout
+        return self._queue.submit(lambda: self._await(self._start().submit(job, *args, **kwargs), seconds))
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = True) -> None:
         self._closed = True
@@ -61,15 +66,15 @@ class Worker(Executor):
                 1,
                 timeout=IDLE_SECONDS,
                 initializer=_step_back,
-                initargs=(self._niceness,),
+                initargs=(self._niceness, os.getpid()),
                 env={"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
             )
             process: Executor = self._process
             return process
 
-    def _await(self, running: Future[Result]) -> Result:
+    def _await(self, running: Future[Result], seconds: float) -> Result:
         try:
-            return running.result(self._timeout)
+            return running.result(seconds)
         except Exception:
             self._kill()
             raise
@@ -94,16 +99,32 @@ class Workers:
 
     @classmethod
     def spawned(cls) -> "Workers":
-        return cls(
-            Worker(FORECAST_TIMEOUT_SECONDS, niceness=5), Worker(TRAINING_TIMEOUT_SECONDS, niceness=10)
-        )
+        return cls(Worker(FORECAST_TIMEOUT_SECONDS, niceness=5), Worker(training_seconds, niceness=10))
 
     def shutdown(self) -> None:
         self.forecasting.shutdown(cancel_futures=True)
         self.training.shutdown(cancel_futures=True)
 
 
-def _step_back(niceness: int) -> None:
+def why_failed(error: BaseException) -> str:
+    if isinstance(error, TimeoutError):
+        return "it took too long"
+    if isinstance(error, MemoryError | loky.BrokenProcessPool):
+        return "its process died, most likely for want of memory"
+    return f"an error ({type(error).__name__}), which the log shows"
+
+
+def _exit_with(parent: int) -> None:
+    """A daemon that is killed cannot stop its workers, and training would go on for nobody."""
+    while os.getppid() == parent:
+        time.sleep(0.5)
+    os._exit(1)
+
+
+def _step_back(niceness: int, parent: int) -> None:
     os.nice(niceness)
+    Thread(target=_exit_with, args=(parent,), daemon=True).start()
+    with suppress(OSError):  # when memory runs out, Linux is to kill this and not the daemon
+        Path("/proc/self/oom_score_adj").write_text("1000", encoding="ascii")
     # Ctrl-C reaches the whole process group, but it is for the daemon to stop its workers.
     signal.signal(signal.SIGINT, signal.SIG_IGN)

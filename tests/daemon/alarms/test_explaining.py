@@ -54,7 +54,7 @@ def test_the_sites_tariff_is_not_applied_to_a_meter_of_something_else(db, tmp_pa
     assert (gas.alarm.figures.amount, gas.alarm.figures.cost) == (40, None)
 
 
-@pytest.mark.parametrize("kind", list(Kind))
+@pytest.mark.parametrize("kind", [kind for kind in Kind if kind is not Kind.HEALTH])
 @pytest.mark.parametrize("size", [nan, inf, 0.0, 1e36])
 def test_every_kind_has_a_sentence_and_valid_json_whatever_its_numbers(db, tmp_path, kind, size):
     main = Timeline(db, priced(tmp_path))

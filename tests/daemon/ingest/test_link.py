@@ -77,7 +77,7 @@ def test_a_login_is_used_and_its_refusal_reported(tmp_path, version):
             assert intake.subscribed_since is None
 
 
-def test_a_refused_subscription_is_reported_and_the_others_are_heard(tmp_path):
+def test_a_refused_subscription_is_reported_and_asked_again_and_the_others_are_heard(tmp_path, monkeypatch):
     # Mosquitto's plain ACL file grants every subscription, and then sends nothing.
     prefix = Path(find_program("mosquitto")).parents[1]
     plugin = next(
@@ -86,7 +86,13 @@ def test_a_refused_subscription_is_reported_and_the_others_are_heard(tmp_path):
     rules = {
         "defaultACLAccess": {"publishClientSend": True, "publishClientReceive": True, "unsubscribe": True},
         "roles": [
-            {"rolename": "r", "acls": [{"acltype": "subscribePattern", "topic": "bas/#", "allow": True}]}
+            {
+                "rolename": "r",
+                "acls": [
+                    {"acltype": "subscribePattern", "topic": "bas/#", "allow": True},
+                    {"acltype": "publishClientSend", "topic": "$CONTROL/#", "allow": True},
+                ],
+            }
         ],
         "groups": [{"groupname": "g", "roles": [{"rolename": "r"}]}],
         "anonymousGroup": "g",
@@ -99,6 +105,15 @@ def test_a_refused_subscription_is_reported_and_the_others_are_heard(tmp_path):
             assert intake.health().problem == "The broker refused the subscription to closed/kw."
             publish(broker.port, [("bas/main", 1)])
             assert wait_for_readings(settings, "main", 1) == [1]
+            monkeypatch.setattr("loadvane.ingest.intake._RESUBSCRIBE_SECONDS", 0)
+            for is_allowed in (True, False):
+                rule = {
+                    "command": "setDefaultACLAccess",
+                    "acls": [{"acltype": "subscribe", "allow": is_allowed}],
+                }
+                publish(broker.port, [("$CONTROL/dynamic-security/v1", json.dumps({"commands": [rule]}))])
+                wait_for(lambda: intake.health().problem is None, "the subscription")
+            assert intake.health().figures["connections"] == 1
         with running(settings_of(closed, tmp_path, url=broker.url), wait=False) as intake:
             wait_for(lambda: "refused the subscription" in intake.health().problem)
             assert intake.subscribed_since is None

@@ -158,6 +158,18 @@ def test_the_profile_stands_in_for_a_worker_that_fails(rig):
     assert [problem.reason for problem in recent_problems(rig.db)] == ["forecasting failed"]
 
 
+def test_a_failed_training_is_tried_again_within_hours_and_less_often_each_time(rig):
+    readings = office(16)
+    rig.restart(Workers(Workers.inline().forecasting, Broken()))
+    rig.run(readings[: day(14, 6)])
+    assert [problem.times for problem in recent_problems(rig.db)] == [3]  # at 0, 1 and 3 hours
+
+    rig.restart()
+    rig.run(readings)
+
+    assert rig.forecasts()["ga_tcn"].first_valid_index() == day(14, 7)
+
+
 def test_a_damaged_model_file_is_trained_again(rig, tmp_path):
     readings = office(16)
     rig.run(readings[: day(15)])

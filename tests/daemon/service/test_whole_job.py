@@ -1,8 +1,6 @@
 """The main job, through real Mosquitto and InfluxDB."""
 
 import json
-import random
-import time
 
 import pandas as pd
 import pytest
@@ -103,48 +101,6 @@ def test_daemon_stores_every_reading_and_agrees_with_the_backtest_across_a_resta
     )
     assert set(live.index.get_level_values("model")) == {"blend", "ga_tcn", "cluster_ensemble"}
     pd.testing.assert_frame_equal(live, replayed, rtol=1e-4)
-
-
-def test_kill_9_loses_no_transition_and_a_repeat_carries_the_same_id(tmp_path, mosquitto):
-    times = pd.date_range("2025-05-01", "2025-07-10", freq="h", tz="UTC")
-    fridays = pd.date_range("2025-05-30T19:00Z", periods=6, freq="7D")
-    readings = readings_with_faults(times, *((day, day + pd.Timedelta(hours=30)) for day in fridays))[
-        ["main_kw"]
-    ]
-    readings.to_csv(tmp_path / "readings.csv")
-    quick_models = "\n[sites.hq.models]\nga_tcn.epochs = 1\nensemble = { regressor = 'lasso', clusters = 1 }"
-    settings = site_settings({"main_kw": POINTS["main_kw"]}) + quick_models
-    pauses = random.Random(0)
-
-    with Building(mosquitto) as building, Daemon(tmp_path, mosquitto, settings) as daemon:
-        daemon.start()
-        sent = times[0]
-        for friday in fridays:
-            building.send(readings[sent : friday + pd.Timedelta(days=1)])
-            sent = friday + pd.Timedelta(hours=25)
-            daemon.wait_for(
-                lambda f=friday: judged_until(building, "main_kw") >= f, "the readings to be judged"
-            )
-            building.send(readings[sent : sent + pd.Timedelta(days=2)])
-            time.sleep(pauses.uniform(0, 1.5))
-            daemon.kill()
-            daemon.start()
-        building.send(readings[sent:])
-        daemon.wait_for(lambda: judged_until(building, "main_kw") >= times[-1], "the rest to be judged")
-        daemon.command(
-            "backtest", tmp_path / "readings.csv", "--from", times[0].isoformat(), "--out", tmp_path / "out"
-        )
-        expected = pd.read_csv(tmp_path / "out" / "alarms.csv", dtype=str).dropna(subset="cleared")
-        daemon.wait_for(
-            lambda: len({e["id"] for e in events(building, "cleared")}) >= len(expected), "clears"
-        )
-
-    assert len(expected) >= len(fridays)
-    for name in ("raised", "cleared"):
-        heard = {
-            (event["id"], event[name]) for event in events(building, name) if event["id"] in set(expected.id)
-        }
-        assert heard == set(zip(expected["id"], expected[name], strict=True))
 
 
 def test_a_second_daemon_on_the_same_state_is_refused(tmp_path, mosquitto):

@@ -2,11 +2,15 @@ import os
 import subprocess
 import sys
 import time
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from loadvane.worker import pool
+from loadvane.worker.jobs import training_seconds
 from loadvane.worker.pool import Worker
+from loadvane_models.forecast.options import ForecastOptions, GaTcnOptions
 from tests.servers import wait_for
 
 
@@ -47,6 +51,27 @@ def test_a_worker_that_hangs_is_killed(worker):
 
     assert isinstance(worker.submit(time.sleep, 600).exception(), TimeoutError)
     assert not is_running(pid)
+
+
+def test_a_busy_worker_does_not_outlive_a_daemon_that_is_killed():
+    script = """if __name__ == "__main__":
+        import os, time
+        from loadvane.worker.pool import Worker
+        worker = Worker(600, 0)
+        print(worker.submit(os.getpid).result(), flush=True)
+        worker.submit(time.sleep, 600).result()"""
+    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as daemon:
+        pid = int(daemon.stdout.readline())
+        assert Path(f"/proc/{pid}/oom_score_adj").read_text() == "1000\n"
+        daemon.kill()
+        daemon.communicate(timeout=30)  # its output ends only when every process that shares it has
+
+
+def test_the_published_network_is_given_longer_to_train():
+    layout, published = SimpleNamespace(meters=("1", "2")), ForecastOptions(GaTcnOptions("published"))
+
+    assert training_seconds(layout, ForecastOptions()) == 70 * 60
+    assert training_seconds(layout, published) == 12 * 3600
 
 
 def test_the_resident_process_imports_no_model_library():

@@ -1,0 +1,115 @@
+"""Replay a year of ten sites through one daemon, and watch its memory, threads, open files and writes.
+
+Run it from the repository's root, on Linux: python -m benchmarks.soak
+
+Each site has a meter, a sub-meter and a thermometer, read every 15 minutes, and a fault every few weeks. The
+models are tiny, and run in the workers, which are not measured. InfluxDB, a webhook and the console
+are in use.
+"""
+
+import json
+import tempfile
+import time
+from pathlib import Path
+
+import pandas as pd
+
+from loadvane.simulate.office import leave_lights_on, simulate_office
+from loadvane.store.database import open_database
+from loadvane_models.series.calendar import Calendar
+from tests.running import Building, Daemon
+from tests.servers import InfluxDB, Mosquitto
+from tests.stand_in import stand_in
+
+SITES, FORTNIGHTS, LIVE_SECONDS = 10, 26, 120
+SITE = """
+[sites.{name}]
+timezone = "Europe/London"
+country = "GB"
+models = {{ retrain_every = "90d", ga_tcn.epochs = 1, ensemble = {{ regressor = "lasso", clusters = 1 }} }}
+points.main = {{ {source}, value = "main", kind = "power", unit = "kW" }}
+points.lighting = {{ {source}, value = "lighting", kind = "power", unit = "kW", part_of = "main" }}
+points.outdoor_temp = {{ {source}, value = "outdoor_temp", kind = "sensor", unit = "°C" }}
+"""
+
+
+def year_of(seed, times):
+    readings = simulate_office(times, Calendar("Europe/London", "GB"), seed)
+    for start in pd.date_range(times[0] + pd.Timedelta(days=40 + seed), times[-1], freq="37D"):
+        readings = leave_lights_on(readings, start, start + pd.Timedelta(days=2))
+    return readings[["main", "lighting", "outdoor_temp"]]
+
+
+def proc(daemon, file, key):
+    lines = Path(f"/proc/{daemon.process.pid}/{file}").read_text().splitlines()
+    return next(int(line.split()[1]) for line in lines if line.startswith(f"{key}:"))
+
+
+def send(building, site, when, values):
+    building.client.publish(f"bas/{site}", json.dumps({"ts": when.isoformat()} | values), qos=1)
+
+
+def replay(daemon, building, years):
+    print("week  MB resident  threads  open files")
+    for fortnight in range(FORTNIGHTS):
+        for site, year in years.items():
+            part = year.iloc[len(year) * fortnight // FORTNIGHTS : len(year) * (fortnight + 1) // FORTNIGHTS]
+            for when, values in zip(part.index, part.to_dict("records"), strict=True):
+                send(building, site, when, values)
+        until = part.index[-1].floor("h").strftime("%Y-%m-%dT%H:%M:%SZ")
+        for site in years:
+            topic = f"{site}/main/forecast"
+            heard = building.heard.setdefault(f"loadvane/{topic}", [])
+            daemon.wait_for(lambda h=heard, u=until: h and json.loads(h[-1])["time"] >= u, topic, 1800)
+        for page in ("/", "/metrics", "/api/v1/alarms"):
+            daemon.get(page).raise_for_status()
+        files = len(list(Path(f"/proc/{daemon.process.pid}/fd").iterdir()))
+        resident, threads = proc(daemon, "status", "VmRSS") * 1024 / 1e6, proc(daemon, "status", "Threads")
+        print(f"{2 * fortnight + 2:4}  {resident:11.1f}  {threads:7}  {files:10}", flush=True)
+    print(f"peak: {proc(daemon, 'status', 'VmHWM') * 1024 / 1e6:.1f} MB")
+
+
+def weigh(state_dir):
+    with open_database(state_dir) as db:
+        for table in ("readings", "steps", "forecasts", "alarm_events", "checkpoints", "states", "trainings"):
+            (size,) = db.execute("SELECT sum(pgsize) FROM dbstat WHERE name = ?", (table,)).fetchone()
+            (rows,) = db.execute(f"SELECT count(*) FROM {table}").fetchone()
+            print(f"{table}: {rows:,} rows, {size / 1e6:.2f} MB, {size / rows:.1f} bytes each")
+    print(f"state folder: {sum(path.stat().st_size for path in state_dir.rglob('*')) / 1e6:.1f} MB")
+
+
+def count_writes(daemon, building, years, seconds_apart):
+    """In real time, with the sites' messages evenly spaced, so that each is a commit of its own."""
+    before, began, sites = proc(daemon, "io", "write_bytes"), time.monotonic(), list(years)
+    for number in range(LIVE_SECONDS // seconds_apart):
+        site = sites[number % SITES]
+        send(building, site, pd.Timestamp.now("UTC"), years[site].iloc[-1].to_dict())
+        time.sleep(seconds_apart)
+    daily = (proc(daemon, "io", "write_bytes") - before) / (time.monotonic() - began) * 86400
+    print(f"a message every {seconds_apart} s: {daily / 1e6:,.0f} MB written a day", flush=True)
+
+
+def run(folder):
+    times = pd.date_range(end=pd.Timestamp.now("UTC").floor("15min"), periods=365 * 96, freq="15min")
+    years = {f"site{number}": year_of(number, times) for number in range(SITES)}
+    with (
+        Mosquitto(folder / "broker") as broker,
+        InfluxDB(folder / "influxdb") as influxdb,
+        stand_in(lambda _: (200, b"")) as webhook,
+        Building(broker) as building,
+    ):
+        settings = f'influxdb = {{ url = "{influxdb.url}", database = "building" }}\n'
+        settings += f'notify.routes.all = {{ via = "webhook", url = "{webhook.url}" }}\n'
+        settings += "".join(SITE.format(name=n, source=f'topic = "bas/{n}", time = "ts"') for n in years)
+        with Daemon(folder, broker, settings) as daemon:
+            daemon.start()
+            replay(daemon, building, years)
+            weigh(folder / "state")
+            time.sleep(10)  # for the last of the year to reach InfluxDB
+            for seconds_apart in (6, 1):
+                count_writes(daemon, building, years, seconds_apart)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        run(Path(scratch))
