@@ -106,7 +106,9 @@ def fit_day_ahead(meter: str, periods: tuple[str, ...], lessons: Lessons, seed: 
 
     questions, answers, _ = draw(0, lessons.trial)
     weight = np.where(np.isnan(answers), 0.0, questions.spread) + 1e-12
-    trees = Trees.fit(questions.table, np.nan_to_num(answers), weight, _TREES | {"seed": seed})
+    trees = Trees.fit(
+        questions.table, np.nan_to_num(answers), weight / weight.mean(), _TREES | {"seed": seed}
+    )
 
     unseen = len(lessons.known(meter, lessons.trial, len(features))) > 0
     questions, answers, ahead = draw(lessons.trial if unseen else 0, len(features))

@@ -59,6 +59,7 @@ class Features(History):
 
     def __init__(self, layout: Layout, steps: pd.DataFrame) -> None:
         super().__init__(layout, steps)
+        self.seasons_known = True  # false in a training on less than a year, where the date would be a trend
         self._loads: dict[str, Floats] = {}
         self._inputs: dict[str, Floats] = {}
 
@@ -92,9 +93,14 @@ class Features(History):
         """The calendar of the step to be forecast. Trees take hour and weekday as plain numbers."""
         minute, weekday = self.calendar["minute"].to_numpy(), self.calendar["weekday"].to_numpy()
         working = self.calendar["working"].to_numpy(float)
+        # Holidays are too rare to be learned from nothing, so each starts out as the week's last day off.
+        days_off = set(range(7)) - set(self.layout.calendar.working_days)
+        free = (self.calendar["holiday"] | self.calendar["closed"]).to_numpy()
+        weekday = np.where(free, max(days_off), weekday) if days_off else weekday
         names = self.calendar["period"].to_numpy()
         kinds = [working, self.calendar["holiday"].to_numpy(), self.on_earlier_days(working)[:, 0]]
         season = 2 * np.pi * self.calendar["day"].to_numpy() / _DAYS_PER_YEAR
+        season = season if self.seasons_known else season * np.nan
         kinds += [np.sin(season).round(5), np.cos(season).round(5)]
         kinds += [names == period for period in periods]
         if not one_hot:
@@ -124,11 +130,14 @@ def _in_units(table: Floats, scale: Floats) -> Floats:
 def _load_features(history: History, track: Track) -> Floats:
     hour, day = history.per_hour, history.per_day
     changes, levels, last = track.changes, track.levels, track.anchor
+    following = np.append(track.change[1:], np.nan)
     surprise = track.change - changes.usual
     distance = track.values - levels.recent
     analogues = _analogue_weights(history, track)
     moves = [
-        *(lag(track.change, steps) for steps in (1, 2, 3, 4, 5, 6, day - 1, day + 1, 2 * day)),
+        *(lag(track.change, steps) for steps in range(1, 7)),
+        # Yesterday's changes just before and after this time, by the wall clock.
+        *(history.on_earlier_days(near)[:, 0] for near in (lag(track.change), following)),
         *(last - lag(track.values, steps) for steps in (3, 4, 6 * hour, 12 * hour)),
         *(lag(surprise, steps) for steps in (1, 2)),
         changes.usual,
@@ -137,8 +146,7 @@ def _load_features(history: History, track: Track) -> Floats:
         changes.latest,
         row_mean(changes.like, 0.85**changes.rank),
         row_mean(changes.all, analogues),
-        changes.all[:, 0],
-        changes.all[:, 6],
+        *changes.all[:, [0, 1, 6]].T,
         row_mean(changes.all[:, :7]),
         levels.recent - last,
         levels.weekday - last,

@@ -142,7 +142,7 @@ class Learner:
         """Runs of rows, drawn as often as their last row matters."""
         odds = self._weights[:end].sum(axis=1) + 1e-9
         last = self.random.choice(end, count, p=odds / odds.sum())
-        return np.maximum(last[:, None] + np.arange(1 - length, 1), 0)
+        return np.asarray(np.maximum(last[:, None] + np.arange(1 - length, 1), 0))
 
     def _descend(self, optimizer: torch.optim.Optimizer, end: int, rates: Floats) -> None:
         """One batch at each learning rate."""
@@ -157,7 +157,7 @@ class Learner:
             miss = self.network(self.channels[rows])[:, -_SUPERVISED:] - self._changes[targets]
             loss = miss.square() if settings.preset == "published" else miss.abs()
             optimizer.zero_grad()
-            (loss * counted[targets]).mean().backward()  # type: ignore[no-untyped-call]
+            (loss * counted[targets]).mean().backward()
             optimizer.step()
 
     def _batches_per_epoch(self, rows: int) -> int:

@@ -144,7 +144,7 @@ class Precedents:
 
     @cached_property
     def latest(self) -> Floats:
-        return self.like[np.arange(len(self.like)), self._like.argmax(axis=1)]
+        return np.take_along_axis(self.like, self._like.argmax(axis=1)[:, None], axis=1)[:, 0]
 
     @cached_property
     def weekday(self) -> Floats:

@@ -97,7 +97,7 @@ class Trees(Struct, frozen=True, tag=True, dict=True):
         trees, start = parameters.pop("trees"), None
         if isinstance(previous, Trees) and previous._booster.num_boosted_rounds() < 2.5 * trees:
             trees, start = max(trees // _WARM_SHARE, 1), bytearray(previous.model)
-        data = xgboost.DMatrix(table, target, weight=weight / weight.mean(), nthread=1)
+        data = xgboost.DMatrix(table, target, weight=weight, nthread=1)
         return cls(bytes(xgboost.train(parameters, data, trees, xgb_model=start).save_raw("ubj")))
 
     def predict(self, table: Floats) -> Floats:
@@ -122,7 +122,9 @@ def fit_regressor(
     kind = options.regressor
     overrides = {key: getattr(options, name) for key, name in _OVERRIDES[kind].items()}
     settings = _SETTINGS[options.preset][kind] | {key: value for key, value in overrides.items() if value}
-    seed, weight = int(random.integers(2**31)), weight / weight.mean()
+    seed = int(random.integers(2**31))
+    # The published settings count every row that the bootstrap drew.
+    weight = weight if options.preset == "published" else weight / weight.mean()
     if kind == "xgboost":
         return Trees.fit(table, target, weight, settings | {"seed": seed}, previous)
     # All are stopped by work done; whether that was enough shows in the validation error.

@@ -6,6 +6,7 @@ import pandas as pd
 from loadvane_models.forecast.history import outsized
 from loadvane_models.forecast.lessons import Lessons
 from loadvane_models.forecast.options import EnsembleOptions
+from loadvane_models.forecast.windows import Floats
 from loadvane_models.selection.shortlist import shortlist
 
 _WEAK = 0.2
@@ -23,19 +24,26 @@ def ensemble_inputs(
     return select_by_correlation(lessons, meter, own + shortlist(lessons, [meter], others))
 
 
+def correlations(lessons: Lessons, meter: str, candidates: list[str]) -> Floats:
+    """Pearson's r between the candidates' last values (two for a direction) and, last, the meter's next."""
+    columns = [*map(lessons.features.reading, candidates), lessons.readings[meter]]
+    table = np.column_stack(columns)[: lessons.trial]
+    return pd.DataFrame(table).mask(np.apply_along_axis(outsized, 0, table)).corr().to_numpy()
+
+
 def select_by_correlation(
     lessons: Lessons, meter: str, candidates: list[str]
 ) -> tuple[list[str], dict[str, str]]:
     """The inputs kept, and why each other one was dropped. Of two alike, the one nearer the load stays."""
-    parts = [lessons.features.reading(column) for column in candidates]
-    owner = np.repeat(np.arange(len(parts)), [part.shape[1] for part in parts])
-    table = np.column_stack([*parts, lessons.readings[meter]])[: lessons.trial]
-    r = pd.DataFrame(table).mask(np.apply_along_axis(outsized, 0, table)).corr().abs().fillna(0).to_numpy()
+    owner = np.repeat(
+        np.arange(len(candidates)), [1 + (name in lessons.features.layout.angles) for name in candidates]
+    )
+    r = np.nan_to_num(np.abs(correlations(lessons, meter, candidates)))
     # A direction has two columns, and counts by the stronger.
-    strength = [r[-1, :-1][owner == position].max() for position in range(len(parts))]
+    strength = [r[-1, :-1][owner == position].max() for position in range(len(candidates))]
     kept: list[int] = []
     dropped = {}
-    for position in sorted(range(len(parts)), key=lambda position: -strength[position]):
+    for position in sorted(range(len(candidates)), key=lambda position: -strength[position]):
         if strength[position] <= _WEAK:
             dropped[candidates[position]] = "weak"
         elif (r[:-1, :-1][owner == position][:, np.isin(owner, kept)] >= _REDUNDANT).any():

@@ -26,7 +26,7 @@ def select_by_shap(learner: Learner, effort: float) -> NetworkSummary:
     settings = wiring.settings
     inputs = [name for name in wiring.inputs if _varies(lessons.features.track(name).values[: lessons.trial])]
     rounds: list[SelectionRound] = []
-    states, ranking = [], {}
+    states, ranking = [], dict[str, dict[str, float]]()
     while True:
         learner.use(inputs)
         learner.fit(lessons.validation, _ROUND_EFFORT if rounds else effort)
