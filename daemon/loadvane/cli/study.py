@@ -1,5 +1,6 @@
 """`loadvane study` and `loadvane tune`."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -68,8 +69,7 @@ def study(
 
         plan, subject = plan_study(setup, since, multiply, published, file.name, progress)
     for part in plan.split.parts():
-        first, last = (time.tz_convert(subject.timezone) for time in (part.first, part.last))
-        say(f"The {part.name} part has {part.steps:,} steps, from {first:%Y-%m-%d} to {last:%Y-%m-%d}.")
+        say(f"The {part.name} part has {part.steps:,} steps, from {part.dates(subject.timezone)}.")
     for note in subject.notes:
         say(note)
     with _if_interrupted("The same command goes on from here."), progress_bars() as progress:
@@ -102,7 +102,7 @@ def tune(
     if show and drop:
         raise SettingsError("Give --show or --drop, not both.")
     try:
-        length = parse_duration(budget)
+        deadline = time.monotonic() + parse_duration(budget).total_seconds()
     except ValueError as error:
         raise SettingsError(f"--budget {error}.") from None
     settings = load_settings(config)
@@ -114,7 +114,7 @@ def tune(
     from loadvane.study.tuning import tune_site
 
     with _if_interrupted("Nothing was changed."), progress_bars() as progress:
-        summary = tune_site(settings, name, search, length, jobs or cpu_count(), progress)
+        summary = tune_site(settings, name, search, deadline, jobs or cpu_count(), progress)
     say("\n".join(summary))
 
 

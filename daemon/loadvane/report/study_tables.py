@@ -6,7 +6,15 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from loadvane_models.experiments.results import ARIMA, Clustered, Pairing, Results, Score, validation_loss
+from loadvane_models.experiments.results import (
+    ARIMA,
+    LAST_VALUE,
+    Clustered,
+    Pairing,
+    Results,
+    Score,
+    validation_loss,
+)
 from loadvane_models.metrics import improvement_index
 
 Row = dict[str, Any]
@@ -89,6 +97,7 @@ def shap(results: Results, load: str) -> list[Row]:
 
 def selection(results: Results) -> list[Row]:
     rounds = results.selection.rounds
+    idle = [load for load, score in results.baselines[LAST_VALUE].items() if np.isnan(score.validation_nmae)]
     return [
         {
             "round": number + 1,
@@ -96,7 +105,7 @@ def selection(results: Results) -> list[Row]:
             "inputs": len(own.inputs) + len(results.loads) + 1,
             "kept": own.inputs == results.selection.kept,
             "load": load,
-            "validation_nmae_percent": 100 * error,
+            "validation_nmae_percent": np.nan if load in idle else 100 * error,
         }
         for number, (before, own) in enumerate(zip([rounds[0], *rounds], rounds, strict=False))
         for load, error in own.errors.items()

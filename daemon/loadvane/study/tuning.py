@@ -30,15 +30,14 @@ def tune_site(
     settings: Settings,
     name: str,
     search: str,
-    budget: timedelta,
+    deadline: float,
     jobs: int,
     progress: Progress,
 ) -> list[str]:
-    """Gives a summary for a person."""
+    """Ends by `deadline`, on the monotonic clock. Gives a summary for a person."""
     if search == "optuna" and (install := how_to_get("optuna", "tune")):
         raise StudyError(f"--search optuna needs Optuna. {install}")
     make_search = optuna_search if search == "optuna" else published_search
-    deadline = time.monotonic() + budget.total_seconds()
     with open_database(settings.state_dir) as db:
         roster = Roster.load(db, settings, name)
         split = load_split(db, roster, longest=YEAR)
@@ -67,7 +66,7 @@ def tune_site(
                 keep_tuning(db, name, member, Tuning(verdict.choice, clock.now(), verdict.gain))
             elif verdict.judged:
                 drop_tuning(db, name, member)
-    _, searched, judged = (f"{part.first:%Y-%m-%d} to {part.last:%Y-%m-%d}" for part in split.parts())
+    _, searched, judged = (part.dates(roster.site.timezone) for part in split.parts())
     lines = [f"Searched on {searched}, and judged on {judged}."]
     lines += [f"{member}: {_spoken(verdict)}" for member, verdict in verdicts.items()]
     if any(v.is_kept or (v.judged and member in roster.tuned) for member, v in verdicts.items()):
@@ -115,7 +114,7 @@ def _judge(
     running, done = {submit(piece): piece for piece in pieces}, dict[Piece[Any], Any]()
     while running and (left := deadline - time.monotonic()) > 0:
         progress("Judging", len(done) / len(pieces))
-        for future in wait(running, left, FIRST_COMPLETED).done:
+        for future in wait(running, min(_TICK_SECONDS, left), FIRST_COMPLETED).done:
             done[running.pop(future)] = future.result().outcome
     progress("Judging", len(done) / len(pieces) if pieces else 1)
     return done

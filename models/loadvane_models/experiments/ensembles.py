@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 from sklearn.metrics import calinski_harabasz_score, davies_bouldin_score
 
 from loadvane_models.experiments.results import Clustered, Correlations, Score, Scores
@@ -12,7 +11,7 @@ from loadvane_models.forecast.clustering import nearest
 from loadvane_models.forecast.ensemble import Ensemble, Recipe, fit_ensemble
 from loadvane_models.forecast.options import EnsembleOptions
 from loadvane_models.selection.cluster_count import choose_cluster_count
-from loadvane_models.selection.pearson import ensemble_inputs
+from loadvane_models.selection.pearson import correlations, ensemble_inputs
 
 
 @dataclass(frozen=True)
@@ -23,12 +22,11 @@ class CorrelationRun:
         lessons, layout = split.training, split.layout
         kept, dropped = ensemble_inputs(lessons, self.meter, EnsembleOptions("published"))
         inputs = [name for name in (*layout.meters, *layout.inputs) if name in kept or name in dropped]
-        table = np.column_stack([*map(lessons.features.reading, inputs), lessons.readings[self.meter]])
         sides = {name: (" (sin)", " (cos)") if name in layout.angles else ("",) for name in inputs}
         return Correlations(
             [name for name in inputs for _ in sides[name]],
             [name + side for name in inputs for side in sides[name]],
-            pd.DataFrame(table).corr().to_numpy().tolist(),
+            correlations(lessons, self.meter, inputs).tolist(),
             dropped,
         )
 

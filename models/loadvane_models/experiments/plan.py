@@ -66,10 +66,9 @@ class Plan:
         pieces: list[Piece[Any]] = [SelectionRun(self.scope.network), BlendRun(), LastValueRun()]
         pieces += [ArimaRun(load) for load in self.loads if self.with_arima]
         pieces += [CorrelationRun(load) for load in self.loads]
-        pieces += [run for size in self.scope.attention_sizes for run in self._seeded(self._sized(size))]
-        return pieces + [
-            run for load, kind in product(self.loads, REGRESSORS) for run in self._grid(load, kind)
-        ]
+        pieces += [run for load, kind in product(self.loads, REGRESSORS) for run in self._grid(load, kind)]
+        sizes = self.scope.attention_sizes
+        return pieces + [run for size in sizes for run in self._seeded(self._sized(size))]
 
     def comparing(self, done: Done) -> list[Piece[Any]]:
         """The second stage. Until the first is done, it is only as much work as it will be, not the same."""

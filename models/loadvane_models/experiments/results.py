@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from math import isnan, nan
 from statistics import fmean
 from typing import NamedTuple
 
@@ -24,7 +25,7 @@ class Score(Struct, frozen=True):
 
     validation: Errors
     test: Errors
-    validation_nmae: float
+    validation_nmae: float  # NaN for a load that was zero throughout, as is the next
     test_nmae: float
 
 
@@ -33,7 +34,8 @@ Scores = dict[str, Score]  # by load
 
 def validation_loss(runs: Sequence[Scores]) -> float:
     """MAE over the mean load, so that loads in different units count alike; the mean of loads and runs."""
-    return fmean(score.validation_nmae for scores in runs for score in scores.values())
+    shares = [score.validation_nmae for scores in runs for score in scores.values()]
+    return fmean([share for share in shares if not isnan(share)] or [nan])
 
 
 class Clustered(Struct, frozen=True):
@@ -58,6 +60,9 @@ class Part(NamedTuple):
     first: pd.Timestamp
     last: pd.Timestamp
     steps: int
+
+    def dates(self, timezone: str) -> str:
+        return " to ".join(f"{time.tz_convert(timezone):%Y-%m-%d}" for time in (self.first, self.last))
 
 
 Pairing = tuple[Clustering, Regressor]

@@ -23,8 +23,13 @@ class Search(Protocol):
 def published_search(member: str, fixed: Mapping[str, Any]) -> Search:
     """`fixed` are the member's settings that may not be varied."""
     if member == "ga_tcn":
-        return _GridSearch([_free(TCN_AXES, fixed)], _free({"attention_units": ATTENTION_SIZES}, fixed))
-    return _GridSearch([{"regressor": [kind], **axes} for kind, axes in _regressors(fixed).items()], {})
+        # The smallest first, because one of the largest could take the whole budget.
+        choices = sorted(grid(_free(TCN_AXES, fixed)), key=_size)
+        return _GridSearch(choices, grid(_free({"attention_units": ATTENTION_SIZES}, fixed)))
+    # The regressors take turns, and their grids are shuffled, so that a short search is a fair sample.
+    grids = [grid({"regressor": [kind], **axes}) for kind, axes in _regressors(fixed).items()]
+    turns = zip_longest(*(random.Random(0).sample(choices, len(choices)) for choices in grids))
+    return _GridSearch([choice for turn in turns for choice in turn if choice], [])
 
 
 def optuna_search(member: str, fixed: Mapping[str, Any]) -> Search:
@@ -48,13 +53,15 @@ def _regressors(fixed: Mapping[str, Any]) -> dict[Regressor, Axes]:
     }
 
 
-class _GridSearch:
-    """The grids in turn, shuffled so that a short search is a fair sample. Then `alone`, on the best."""
+def _size(choice: Choice) -> int:
+    return int(choice.get("filters", 1) * choice.get("kernel", 1) * sum(choice.get("dilations", [1])))
 
-    def __init__(self, grids: list[Axes], alone: Axes) -> None:
-        shuffled = [random.Random(0).sample(choices, len(choices)) for choices in map(grid, grids)]
-        self._waiting = [choice for turn in zip_longest(*shuffled) for choice in turn if choice]
-        self._alone = grid(alone) if alone else []
+
+class _GridSearch:
+    """The `choices` in order, and then each of `alone` on top of the best of them."""
+
+    def __init__(self, choices: list[Choice], alone: list[Choice]) -> None:
+        self._waiting, self._alone = choices, alone
         self._best: tuple[float, Choice] = (float("inf"), {})
 
     def propose(self, elapsed: float) -> Choice | None:

@@ -62,7 +62,8 @@ class Split:
         cut = [self.test - self.validation]
         readings = self.whole.readings[meter][self.validation :]
         validation, test = zip(np.split(readings, cut), np.split(forecast, cut), strict=True)
-        return Score(errors(*validation), errors(*test), nmae(*validation), nmae(*test))
+        shares = (nmae(*part) if np.nan_to_num(part[0]).any() else np.nan for part in (validation, test))
+        return Score(errors(*validation), errors(*test), *shares)
 
     def unseen(self, meter: str) -> float:
         learned, tested = self.training.readings[meter], self.whole.readings[meter][self.test :]

@@ -75,6 +75,14 @@ def test_inputs_and_clusters_come_from_the_training_part_alone():
     assert before.score != after.score
 
 
+def test_a_load_that_is_off_has_no_relative_error():
+    table = steps()
+    table.iloc[540:, 0] = 0.0
+    score = split_of(table).score("load", np.full(180, 2.0))
+    assert score.test.mae == 2
+    assert np.isnan([score.test.mape, score.test_nmae]).all()
+
+
 def test_an_input_that_is_switched_off_is_missed():
     split, options = split_of(steps()), GaTcnOptions(epochs=10)
     with_it, without = (NetworkRun(options, 0, off).run(split)["load"] for off in [(), ("driver",)])
