@@ -9,7 +9,7 @@ from msgspec import structs
 from loadvane.alarms.alarm import Alarm
 from loadvane.clock import millis
 from loadvane.config.settings import Settings
-from loadvane.pipeline.advance import advance
+from loadvane.pipeline.advance import Members, advance
 from loadvane.pipeline.enrolment import enrol, mute
 from loadvane.pipeline.roster import Roster
 from loadvane.pipeline.state import SiteState
@@ -17,7 +17,7 @@ from loadvane.store.database import Database
 from loadvane.store.forecasts import forecasts_between
 from loadvane.store.spool import stored_range
 from loadvane.store.steps import step_frame
-from loadvane_models.forecast.blend import PROFILE
+from loadvane_models.forecast.blend import CLUSTER_ENSEMBLE, GA_TCN, PROFILE
 from loadvane_models.forecast.options import LOOKBACK
 from loadvane_models.forecast.profile import profile_forecasts
 
@@ -35,25 +35,22 @@ def alarms_at(
     enrol(state, roster, {key: first for key, (first, _) in ranges.items()})
     until = {key: last + roster.site.grid.step for key, (_, last) in ranges.items()}
     first = min(meter.cursor for meter in state.meters.values())
-    steps, forecasts = _steps_and_forecasts(db, roster, first, max(until.values()))
+    steps, members = _steps_and_members(db, roster, first, max(until.values()))
     for factor in factors:
-        # The blend of a single member is that member.
-        progress = advance(state, _scaled(roster, factor), steps, {PROFILE: forecasts}, until)
+        progress = advance(state, _scaled(roster, factor), steps, members, until)
         yield list({event.alarm.id: event.alarm for event in progress.events}.values())
 
 
-def _steps_and_forecasts(
-    db: Database, roster: Roster, start: int, end: int
-) -> tuple[pd.DataFrame, pd.DataFrame]:
+def _steps_and_members(db: Database, roster: Roster, start: int, end: int) -> tuple[pd.DataFrame, Members]:
     layout, grid = roster.layout, roster.site.grid
     points = list(map(int, layout.meters + layout.inputs))
     steps, first = step_frame(db, points, grid, start - millis(LOOKBACK), end), millis(LOOKBACK) // grid.step
-    issued = pd.DataFrame(
-        {key: forecasts_between(db, int(key), start, end)["blend"] for key in layout.meters}
-    )
-    # Muted history has no stored forecasts. No model had been trained by then, so they were the profile's.
-    profile = profile_forecasts(layout, steps, first)
-    return steps.iloc[first - 1 :], issued.reindex(profile.index).fillna(profile)
+    issued = {key: forecasts_between(db, int(key), start, end) for key in layout.meters}
+    # The profile's are made again, because muted history has no stored forecasts.
+    members = {PROFILE: profile_forecasts(layout, steps, first)}
+    for model in (GA_TCN, CLUSTER_ENSEMBLE):
+        members[model] = pd.DataFrame({key: table[model] for key, table in issued.items()})
+    return steps.iloc[first - 1 :], members
 
 
 def _scaled(roster: Roster, factor: float) -> Roster:

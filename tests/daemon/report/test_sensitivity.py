@@ -11,15 +11,18 @@ from loadvane.report.sensitivity import LAXER, outcomes
 from loadvane.store.database import open_database
 from tests.daemon.pipeline.site_rig import Rig, day, office
 
-START = millis(day(28))
+# The readings end before a second training, whose masked hours would depend on the setting.
+START = millis(day(49))
 
 
 def backtest(db, folder, budget):
-    """Faults of five hours, every other day, that grow from the size of the noise."""
-    readings = office(56)[["main"]]
+    """Faults of five hours, every other day, that grow from the size of the noise; and two plain ones."""
+    readings = office(72)[["main"]]
     readings["main"] *= np.random.default_rng(0).normal(1, 0.04, len(readings))
-    for number in range(13):
-        readings.loc[day(30 + 2 * number, 9) : day(30 + 2 * number, 13), "main"] *= 1.1 + 0.04 * number
+    for number in range(11):
+        readings.loc[day(50 + 2 * number, 9) : day(50 + 2 * number, 13), "main"] *= 1.1 + 0.04 * number
+    for number in (67, 71):
+        readings.loc[day(number, 1) : day(number, 4), "main"] *= 4
     rig = Rig(db, folder, alarms={"false_alarms_per_month": budget})
     rig.store(readings)
     replay(rig.settings, "hq", START)
@@ -49,7 +52,7 @@ def test_the_laxer_outcome_is_that_of_a_backtest_with_that_setting(rig, db, tmp_
     assert len(stricter.alarms) < len(laxer.alarms)
     assert stricter.missed or laxer.added
     assert not as_set.missed + as_set.added
-    assert [a.onset for a in laxer.alarms] == [a.onset for a in backtest(db, tmp_path, LAXER).alarms()]
+    assert laxer.alarms == backtest(db, tmp_path, LAXER).alarms()
 
 
 def test_the_report_names_the_alarms_that_differ(rig, tmp_path):
