@@ -17,18 +17,24 @@ _FIRST_DAY = 7305  # 1990; a clock that was never set says 1970
 _STRAY_DAYS = 180
 _EPOCH = date(1970, 1, 1)
 _ORDERS: tuple[DateOrder, ...] = get_args(DateOrder)
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*[., ]+")
-_PART = r"(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?"
-_THREE_PARTS = re.compile(rf"{_PART}[-/., ]+{_PART}[-/., ]+{_PART}\.?")
+# How each month begins in English, German, French, Spanish, Italian, Portuguese, Dutch and Scandinavian.
+_MONTHS = re.compile(
+    "(j[aä]n|ene|gen)|(feb|f[eé]v)|(m[aä]r(?!r)|mrz|mrt|maa)|(a[pvb]r)|(ma[yijg]|mei)|(jun|juin|giu)"
+    "|(jul|juil|lug)|(aug|ao[uû]|ago)|(se[pt])|(o[ckt]t|out)|(nov)|(d[eé][czs]|dic)"
+)
+_PART = r"(\d{1,4}|[^\W\d_]{3,10})(?:st|nd|rd|th|er)?"
+_BETWEEN = r"(?:\.? de |[-/., ]+)"
+_WEEKDAY = (
+    r"(?:(?:mo|tu|we|th|fr|sa|su(?!b|mm)|di|mi|do|so|lu|ma|me|je|ve|ju|vi|gi|wo|vr|z)[^\W\d_]*[., ]+)??"
+)
+_THREE_PARTS = re.compile(rf"{_WEEKDAY}{_PART}{_BETWEEN}{_PART}{_BETWEEN}{_PART}\.?")
 _COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)")
 
 
 @lru_cache(maxsize=2**14)
 def readings_of(text: str) -> dict[DateOrder, int]:
     """The day since 1970 that `text` means, in each order in which it is a date."""
-    text = _WEEKDAY.sub("", text.lower())
-    match = _THREE_PARTS.fullmatch(text) or _COMPACT.fullmatch(text)
+    match = _THREE_PARTS.fullmatch(text.lower()) or _COMPACT.fullmatch(text)
     days: dict[DateOrder, int] = {}
     for order in _ORDERS if match else ():
         with suppress(ValueError):
@@ -43,7 +49,8 @@ def _day(d: str, m: str, y: str) -> int:
     if len(y) not in (2, 4) or len(d) > 2 or (m.isdigit() and len(m) > 2):
         raise ValueError(y)
     year = int(y) if len(y) == 4 else 1990 + (int(y) - 90) % 100
-    return (date(year, int(m) if m.isdigit() else _MONTHS.index(m[:3]) + 1, int(d)) - _EPOCH).days
+    named = _MONTHS.match(m)
+    return (date(year, (named.lastindex or 0) if named else int(m), int(d)) - _EPOCH).days
 
 
 def resolve_days(texts: list[str], given: DateOrder | None, codes: Smalls, lines: Smalls) -> tuple[Ints, str]:

@@ -22,9 +22,8 @@ def describe(table: Table, uses: Mapping[str, tuple[PointKind | None, str]]) -> 
     lines += [f"  {_channel(channel, *uses.get(channel.name, (None, 'not used')))}" for channel in shown]
     if more := len(table.channels) - len(shown):
         lines.append(f"  and {more:,} more series")
-    layout = table.layout
-    read = {layout.time, layout.clock, *layout.values, *layout.labels, *layout.unit_columns.values()}
-    if unread := [f'"{name}"' for at, name in enumerate(layout.names) if name and at not in read]:
+    read = {at for layout in (table.layout, *table.beside) for at in layout.columns_read}
+    if unread := [f'"{name}"' for at, name in enumerate(table.layout.names) if name and at not in read]:
         lines.append(f"Columns that were not read: {', '.join(unread[:_MAX_LISTED])}.")
     if table.faults.count:
         lines.append(f"Left out ({table.faults.count:,}):")
@@ -34,10 +33,12 @@ def describe(table: Table, uses: Mapping[str, tuple[PointKind | None, str]]) -> 
 
 def _times(table: Table) -> str:
     layout = table.layout
-    columns = " and ".join(f'"{layout.names[at]}"' for at in (layout.time, layout.clock) if at is not None)
+    timing = (at for each in (layout, *table.beside) for at in (each.time, each.clock) if at is not None)
+    columns = " and ".join(f'"{layout.names[at]}"' for at in timing)
     zones = ", ".join(sorted(table.local_zones))
     facts = [
         f"Times are from {columns}" + (f" and {len(layout.slots)} columns a day" if layout.slots else ""),
+        f"in periods of {spoken(layout.period)} from midnight" if layout.period else None,
         _ORDERS.get(table.date_order),
         f"taken as {zones} time" if zones else "with their own offset from UTC",
         "at the end of each interval" if table.channels[0].stamps_end else None,

@@ -4,10 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import pyarrow as pa
 
-from loadvane.clock import DAY, HOUR, MINUTE
+from loadvane.clock import DAY
+from loadvane.files import clocks
 from loadvane.files.cells import Batch
 from loadvane.files.channel import Mask
 from loadvane.files.header import TIME_HEADING, find_header
@@ -21,17 +23,15 @@ EXPORTED_READINGS = ("time", "point", "value", "unit", "site", "span_ms", "flags
 # These are matched against a heading's words, in lower case.
 VALUE_HEADINGS = ("value", "values", "state", "reading", "val", "mean", "object value", "present value")
 _END = re.compile(r"\b(end|ending|ended|until|to|he|bis)\b")
-_HOUR = re.compile(r"(hour|hr|he|time)( ending| beginning| end| start| of day)?")
 _UNIT = re.compile(r"(\w+ )?(units?|uom|einheit|eenheid)( of measure(ment)?)?( \d+)?")
 _ID = re.compile(r"(.* )?(id|no|nr|number|code|serial|mpan|mprn|ean|nmi|account)")
 _NAME = re.compile(r"(.* )?(meter|point|channel|sensor|name|tag|series|register|site|building|field)")
-_ASIDE = re.compile(r"(.* )?(status|quality|flags?|comments?|notes?|remarks?|estimated|duration)")
+_ASIDE = re.compile(r"(.* )?(status|quality|flags?|comments?|notes?|remarks?|estimated|duration)( ?\d+)?")
+_QUALITY = re.compile(r"((data|value|reading|validation|source) )?(status|quality)( \d+)?")
 _COUNTING = re.compile(
-    r"|unnamed \d+|index|row|table|year|month|day|hour|minute|week|weekday|interval( length)?"
+    r"|unnamed \d+|index|row|table|year|month|day|hour|minute|week|weekday|interval( length)?|"
+    + clocks.PERIOD_HEADING.pattern
 )
-_CLOCK = re.compile(r"(\d{1,2}):(\d\d)(?::00)? ?([ap]m)?( ?[-\N{EN DASH}].*)?", re.IGNORECASE)
-_CLOCK_CELL = re.compile(r"\d{1,2}:\d\d.*")
-_ORDINAL = re.compile(r"(?:[a-z]{1,8} ?)?(\d{1,2})")
 
 
 @dataclass
@@ -40,12 +40,22 @@ class Layout:
     names: list[str]
     time: int
     clock: int | None = None  # the column with the time of day, if the date has none
+    clock_style: clocks.Style = clocks.Style.CLOCK
+    period: int | None = None  # its length, if the times of day are numbered periods
+    dates_carry: bool = False  # a date is written once, and holds for the rows below
+    other_times: list[str] = field(default_factory=list)  # these head tables of their own, side by side
     slots: dict[int, int] = field(default_factory=dict)  # with a row per day, each column's time of day
     values: list[int] = field(default_factory=list)
     labels: list[int] = field(default_factory=list)  # these may tell one series from another
     unit_columns: dict[int, int] = field(default_factory=dict)  # by column of values
+    quality_columns: dict[int, int] = field(default_factory=dict)  # by column of values
     units: dict[int, str] = field(default_factory=dict)  # from a row of units under the header
     stamps_end: bool | None = None
+
+    @property
+    def columns_read(self) -> set[int | None]:
+        describing = (*self.labels, *self.unit_columns.values(), *self.quality_columns.values())
+        return {self.time, self.clock, *self.values, *describing}
 
     @property
     def is_export(self) -> bool:
@@ -76,12 +86,19 @@ def find_layout(head: Batch, options: ReadOptions) -> Layout:
     time = _column(names, options.time_column, "--time-column") if options.time_column else None
     layout = Layout(first_row, names, _start_column(dated or [fullest], names) if time is None else time)
     layout.units = units
-    clocks = [at for at in range(len(names)) if _mostly(_CLOCK_CELL, body[at])]
-    if not any(":" in cell and not re.search(r"[ T]00:00(:00)?$", cell) for cell in body[layout.time]):
-        _find_time_of_day(layout, clocks)
+    given = [_column(names, name, "--id-column") for name in options.id_columns]
+    others = _tables_beside(layout, sorted(dated))
+    own = [at for at in range(len(names)) if at not in others]
+    clock_columns = [at for at in own if _mostly(clocks.CLOCK_CELL, body[at])]
+    if not any(":" in cell and not re.search(clocks.MIDNIGHT, cell) for cell in body[layout.time]):
+        candidates = {at: body[at] for at in own if at != layout.time and at not in given}
+        _find_time_of_day(layout, candidates, clock_columns)
+    if layout.clock is not None:
+        layout.dates_carry = 2 * len(body[layout.time]) < len(body[layout.clock])
     if any(_END.search(words(names[at])) for at in (layout.time, layout.clock) if at is not None):
         layout.stamps_end = True
-    _sort_columns(layout, body, {layout.time, layout.clock, *dated, *clocks, *layout.slots}, options)
+    timing = {layout.time, layout.clock, *dated, *clock_columns, *layout.slots}
+    _sort_columns(layout, body, timing | others, given)
     return layout
 
 
@@ -128,42 +145,54 @@ def _mostly(pattern: re.Pattern[str], cells: list[str]) -> bool:
     return 2 * sum(1 for cell in cells if pattern.fullmatch(cell)) > len(cells)
 
 
-def _find_time_of_day(layout: Layout, clocks: list[int]) -> None:
-    headings = {at: name for at, name in enumerate(layout.names) if at != layout.time}
-    hours = [at for at, name in headings.items() if _HOUR.fullmatch(words(name))]
-    slots = {at: _time_of_day(match) for at, name in headings.items() if (match := _CLOCK.search(name))}
-    ordinals = {at: int(m[1]) for at, name in headings.items() if (m := _ORDINAL.fullmatch(words(name)))}
-    if clocks or hours:
-        layout.clock = _start_column(clocks or hours, layout.names)
-    elif len(slots) >= 12:
-        layout.slots = slots
-        if slots[max(slots)] == 0:  # the midnight that closes the day
-            slots[max(slots)] = DAY
-    elif len(ordinals) in (24, 48, 96) and max(ordinals.values()) in (len(ordinals) - 1, len(ordinals)):
-        layout.slots = {at: ordinal * DAY // len(ordinals) for at, ordinal in ordinals.items()}
+def _tables_beside(layout: Layout, dated: list[int]) -> set[int]:
+    """Trend exports may give each series its own times. Gives the columns that go with the other times."""
+
+    def last_word(at: int) -> list[str]:
+        return re.findall(r"[^\W\d]+", words(layout.names[at]))[-1:]
+
+    starts = [
+        at
+        for at in dated
+        if last_word(at) == last_word(layout.time) and not _END.search(words(layout.names[at]))
+    ]
+    tables = {start: range(start, end) for start, end in pairwise([*starts, len(layout.names)])}
+    if layout.time not in tables or any(set(columns) <= set(dated) for columns in tables.values()):
+        return set()
+    del tables[layout.time]
+    layout.other_times = [layout.names[start] for start in tables]
+    return {at for columns in tables.values() for at in columns}
+
+
+def _find_time_of_day(layout: Layout, columns: dict[int, list[str]], clock_columns: list[int]) -> None:
+    names = layout.names
+    hours = clock_columns or [at for at in columns if clocks.HOUR_HEADING.fullmatch(words(names[at]))]
+    if hours:
+        layout.clock = _start_column(hours, names)
+        layout.clock_style = clocks.style_of(columns.get(layout.clock, []))
+        return
+    for at, cells in columns.items():
+        if clocks.counts_periods(names[at], cells):
+            layout.clock, layout.clock_style = at, clocks.Style.PERIOD
+            return
+    layout.slots, layout.period = clocks.find_slots({at: names[at] for at in columns})
     if DAY in layout.slots.values():
         layout.stamps_end = True
 
 
-def _time_of_day(clock: re.Match[str]) -> int:
-    hour = int(clock[1]) % 12 + 12 * (clock[3].lower() == "pm") if clock[3] else int(clock[1])
-    return hour * HOUR + int(clock[2]) * MINUTE
-
-
-def _sort_columns(
-    layout: Layout, body: list[list[str]], timing: set[int | None], options: ReadOptions
-) -> None:
+def _sort_columns(layout: Layout, body: list[list[str]], timing: set[int | None], given: list[int]) -> None:
     if layout.is_export:
         layout.values, layout.labels, layout.unit_columns = [2, 5, 6], [4, 1], {2: 3}
         return
-    given = [_column(layout.names, name, "--id-column") for name in options.id_columns]
     moments = list(
         zip(body[layout.time], body[layout.time if layout.clock is None else layout.clock], strict=False)
     )
     times_repeat = len(set(moments)) < 0.75 * len(moments)
-    unit_columns = []
+    unit_columns, quality_columns = [], []
     for at, name in enumerate(layout.names):
         cells, heading = body[at], words(name)
+        if at not in timing and _QUALITY.fullmatch(heading):
+            quality_columns.append(at)
         if at in timing or at in given or (_ASIDE.fullmatch(heading) and not _has_fractions(cells)):
             continue
         if _UNIT.fullmatch(heading) and not any(map(NUMBER.match, cells)):
@@ -180,9 +209,15 @@ def _sort_columns(
     if not layout.values:
         raise FileError(f"no column has numbers. The columns are: {', '.join(layout.names[:30])}.")
     for unit in unit_columns:
-        # A unit is that of the column before it, or else of the one after.
-        nearest = max((at for at in layout.values if at < unit), default=layout.values[0])
-        layout.unit_columns |= dict.fromkeys(layout.slots or [nearest], unit)
+        layout.unit_columns |= dict.fromkeys(layout.slots or [_described_by(unit, layout)], unit)
+    for quality in quality_columns:
+        judged = layout.values if len(quality_columns) == 1 else [_described_by(quality, layout)]
+        layout.quality_columns |= dict.fromkeys(judged, quality)
+
+
+def _described_by(column: int, layout: Layout) -> int:
+    """A unit or a status is that of the values before it, or else of those after."""
+    return max((at for at in layout.values if at < column), default=layout.values[0])
 
 
 def _is_numeric(cells: list[str]) -> bool:

@@ -2,15 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
+from loadvane.clock import DAY
 from loadvane.files.adjusting import adjust, renamed
 from loadvane.files.cells import read_cells
 from loadvane.files.channel import Channel, Ints, Mask
+from loadvane.files.clocks import Style, period_length, period_numbers
 from loadvane.files.date_parts import with_whole_dates
+from loadvane.files.day_columns import with_days_in_rows
 from loadvane.files.faults import Faults
 from loadvane.files.groups import Group, split_rows
 from loadvane.files.layout import VALUE_HEADINGS, Layout, find_layout
@@ -33,16 +36,18 @@ class Table:
     date_order: str = ""
     channels: list[Channel] = field(default_factory=list)
     last_row: int = 0  # its time, even if its cells are empty
+    beside: list[Layout] = field(default_factory=list)  # of the series that have times of their own
     local_zones: set[str] = field(default_factory=set)  # in which times without an offset were read
 
 
 def read_table(path: Path, options: ReadOptions, zone_of: ZoneOf, progress: Progress | None = None) -> Table:
     try:
-        table, rows = _read_rows(path, options, options.file_timezone or zone_of(()), progress)
-        by_all = bool(options.id_columns) or table.layout.is_export
-        builder = _Builder(table, rows, options, zone_of)
-        for group in split_rows(rows, table.layout, by_all=by_all):
-            builder.add(group)
+        table = _read_channels(path, options, zone_of, Faults(), progress)
+        for name in () if options.time_column else table.layout.other_times:
+            other = _read_channels(path, replace(options, time_column=name), zone_of, table.faults, progress)
+            table.beside.append(other.layout)
+            table.channels += other.channels
+            table.last_row = max(table.last_row, other.last_row)
         if not table.channels:
             raise FileError("\n  ".join(["it has no readings.", *table.faults.describe()]))
         table.channels = adjust(table.channels, options)
@@ -51,20 +56,40 @@ def read_table(path: Path, options: ReadOptions, zone_of: ZoneOf, progress: Prog
     return table
 
 
-def _read_rows(path: Path, options: ReadOptions, zone: str, progress: Progress | None) -> tuple[Table, Rows]:
+def _read_channels(
+    path: Path, options: ReadOptions, zone_of: ZoneOf, faults: Faults, progress: Progress | None
+) -> Table:
+    table, rows = _read_rows(path, options, options.file_timezone or zone_of(()), faults, progress)
+    builder = _Builder(table, rows, options, zone_of)
+    for group in split_rows(rows, table.layout, by_all=bool(options.id_columns) or table.layout.is_export):
+        builder.add(group)
+    return table
+
+
+def _read_rows(
+    path: Path, options: ReadOptions, zone: str, faults: Faults, progress: Progress | None
+) -> tuple[Table, Rows]:
     show = progress or (lambda stage, share: None)
     with closing(read_cells(path, options)) as cells:
-        batches = with_whole_dates(cells)
+        batches = with_whole_dates(with_days_in_rows(cells))
         head = next(batches, None)
         if head is None or not len(head.lines):
             raise FileError("it is empty.")
-        table = Table(find_layout(head, options), Faults())
+        table = Table(find_layout(head, options), faults)
         reader = RowReader(head, table.layout, options, zone, table.faults)
         for batch in batches:
             reader.add(batch)
             show("Reading", batch.done)
     rows = reader.finish()
     table.date_order = rows.date_order
+    if table.layout.clock_style is Style.PERIOD:
+        # The first rows of a file with many meters show only a part of the day.
+        table.layout.period = period_length(np.unique(period_numbers(rows.stamps)).tolist())
+        if table.layout.period is None:
+            raise FileError(
+                "its periods are not numbered from 1 to 24, 48, 96 or 288 through a whole day. "
+                "If they tell several series apart, name their column with --id-column."
+            )
     show("Reading", 1)
     return table, rows
 
@@ -111,6 +136,8 @@ class _Builder:
                 (times[order, None] + slots).ravel(), zoned[order].repeat(len(slots)), zone
             )
             times = forwards.reshape(-1, len(slots))[np.argsort(order)].ravel()
+            if self._layout.period:  # the spare columns of a usual day are no part of the next
+                times[np.isnan(self._cells(group, 0).values)] = SKIPPED
         else:
             times = self._in_utc(times, zoned, zone)
         self._table.last_row = int(times.max(initial=self._table.last_row))
@@ -120,6 +147,10 @@ class _Builder:
         if zoned.all():
             return stamps
         self._table.local_zones.add(zone)
+        if period := self._layout.period:
+            midnights = to_utc(stamps - stamps % DAY, zone)
+            elapsed = (period_numbers(stamps) - (not self._stamps_end)) * period
+            return np.where(midnights == SKIPPED, SKIPPED, midnights + elapsed)
         if not zoned.any():
             return to_utc(stamps, zone, stamps_end=bool(self._stamps_end))
         times = stamps.copy()

@@ -1,5 +1,6 @@
 """Read every row of a file into arrays."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -11,21 +12,21 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from loadvane.clock import DAY, now
-from loadvane.files.cells import MAX_CELLS, Batch, Codes, Texts, mask
+from loadvane.files.cells import MAX_CELLS, Batch, Codes, Texts, mask, translate
 from loadvane.files.channel import Floats, Ints, Mask, Smalls
+from loadvane.files.clocks import MIDNIGHT, spelled
 from loadvane.files.dates import objections_to, resolve_days
 from loadvane.files.faults import Faults, quoted
 from loadvane.files.layout import Layout
 from loadvane.files.numbers import NumberReader, decimal_mark
 from loadvane.files.options import FileError, ReadOptions
-from loadvane.files.stamps import StampReader
+from loadvane.files.stamps import StampReader, from_numbers
 
 MAX_LABELS = 100_000
 _BETWEEN_LABELS = "\x1f"
-_CLOCK_RESPELLINGS = (
-    (r"^(\d{1,2})$", r"\1:00"),
-    (r"^(\d{1,2})\.?(\d\d)$", r"\1:\2"),
-    ("^(\\d{1,2}:\\d\\d) ?[-\N{EN DASH}].*", r"\1"),
+# As in Niagara's {fault,stale} and OPC's BadCommunicationError. An estimate is still a reading.
+_BAD_QUALITY = re.compile(
+    r"(?i)(^|[{,] ?)(bad|fault|fail|down|stale|disabled|invalid|error|offline|unreliable)"
 )
 
 
@@ -51,7 +52,7 @@ class RowReader:
         # Buffers grow in place, whereas joining many arrays would need the memory twice.
         self._buffers: dict[str | int, tuple[bytearray, np.dtype[Any]]] = {}
         self._unit_parts: defaultdict[int, dict[int, Smalls]] = defaultdict(dict)  # by column and first row
-        self._count = 0
+        self._count, self._last_date = 0, ""
         first_cells = (head.columns[at][layout.first_row :][:100].to_pylist() for at in layout.values)
         usual = decimal_mark(cell for cells in first_cells for cell in cells)
         self._numbers = {
@@ -124,17 +125,26 @@ class RowReader:
         dates = batch.columns[self._layout.time]
         if self._layout.clock is None:
             return dates
-        clocks = batch.columns[self._layout.clock].dictionary_encode()
-        spelled = clocks.dictionary
-        for pattern, replacement in _CLOCK_RESPELLINGS:
-            spelled = pc.replace_substring_regex(spelled, pattern, replacement)
-        dates = pc.replace_substring_regex(dates, "[ T]00:00(:00)?$", "")
-        return pc.binary_join_element_wise(dates, spelled.take(clocks.indices), " ")
+        if self._layout.dates_carry:
+            written = pa.concat_arrays(
+                [pa.array([self._last_date]), pc.if_else(pc.equal(dates, ""), None, dates)]
+            )
+            dates = pc.fill_null_forward(written)[1:]
+            self._last_date = dates[-1].as_py()
+        days, clocks = dates.dictionary_encode(), batch.columns[self._layout.clock].dictionary_encode()
+        bare = pc.replace_substring_regex(from_numbers(days.dictionary), MIDNIGHT, "")
+        times = pa.array([spelled(cell, self._layout.clock_style) for cell in clocks.dictionary.to_pylist()])
+        return pc.binary_join_element_wise(bare.take(days.indices), times.take(clocks.indices), " ")
 
     def _add_values(self, column: int, columns: list[Texts], lines: Smalls) -> None:
         cells, name = columns[column], self._layout.names[column]
         values, bad, units = self._numbers[column].read(cells, lines)
         self._faults.add(bad, lines, name, lambda at: f"{quoted(cells[at])} is not a number")
+        if column in self._layout.quality_columns and len(lines):
+            status = columns[self._layout.quality_columns[column]]
+            marked = translate(status, lambda text: bool(_BAD_QUALITY.search(text)), bool) & ~np.isnan(values)
+            self._faults.add(marked, lines, name, lambda at: f"its status is {quoted(status[at])}")
+            values = np.where(marked, np.nan, values)
         self._append(column, values)
         if column in self._layout.unit_columns:
             beside = columns[self._layout.unit_columns[column]]

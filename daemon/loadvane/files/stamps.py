@@ -16,9 +16,9 @@ from loadvane.files.channel import Mask, Smalls
 from loadvane.files.dates import readings_of
 
 # A stamp is cut at its first colon, because either half repeats far more often than the whole does.
-_DATE_AND_HOUR = re.compile(r"(.*?\d\.?)(?:T|[ ,_-]+|,? at )(\d{1,2})")
+_DATE_AND_HOUR = re.compile(r"(.*?\d\.?)(?:T|[ ,_-]+|,? (?:at|um|om|à) )(\d{1,2})")
 _REST = (
-    r"^(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:[.,]\d+)?))?\s*(?P<half>(?:[AaPp]\.?[Mm]\.?)?)\s*"
+    r"^(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:[.,]\d+)?))?[\s\pZ]*(?P<half>(?:[AaPp]\.?[Mm]\.?)?)\s*"
     r"(?P<zone>.*)$"
 )
 _OFFSET = re.compile(r"(?:Z|UTC|GMT)?(?: ?([-+])(\d\d?):?([0-5]\d)?)?(?:[ \[(]+[A-Za-z].*)?")
@@ -74,7 +74,7 @@ class StampReader:
     def _with_colons(self, cells: Texts) -> Texts:
         lacking = pc.invert(pc.match_substring(cells, ":"))
         odd = cells.filter(lacking)
-        odd = _from_numbers(odd) if self._numbers else odd
+        odd = from_numbers(odd) if self._numbers else odd
         plain = pc.invert(pc.match_substring(odd, ":"))
         respelled = pc.replace_substring_regex(odd.filter(plain), "^$", "?")
         for pattern, replacement in _RESPELLINGS:
@@ -104,7 +104,9 @@ class StampReader:
         return np.rint(minutes * MINUTE + seconds * SECOND).astype(np.int32), half, offset
 
     def _offset(self, zone: str) -> int:
-        if not zone or re.match("([-\N{EN DASH}]|to) ", zone):  # the rest of "00:00 - 00:15"
+        if zone in ("", "Uhr", "uur", "h", "hrs") or re.match(
+            "([-\N{EN DASH}]|to) ", zone
+        ):  # the rest of "00:00 - 00:15"
             return _LOCAL
         if (match := _OFFSET.fullmatch(zone)) and int(match[2] or 0) <= 14:
             return (int(match[2] or 0) * HOUR + int(match[3] or 0) * MINUTE) * (-1 if match[1] == "-" else 1)
@@ -118,7 +120,7 @@ def _abbreviations(timezone: str) -> dict[str, int]:
     return {moment.tzname() or "": millis(moment.utcoffset() or timedelta()) for moment in moments}
 
 
-def _from_numbers(cells: Texts) -> Texts:
+def from_numbers(cells: Texts) -> Texts:
     """Spell out epoch times, in any unit, and Excel's count of days. Their ranges do not overlap."""
     is_number = pc.match_substring_regex(cells, r"^\d+([.,]\d+)?([eE]\+?\d\d?)?$")
     numbers = np.asarray(pc.replace_substring(pc.if_else(is_number, cells, "0"), ",", ".").cast("float64"))

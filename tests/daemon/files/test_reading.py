@@ -18,16 +18,6 @@ def read_path(path, zone="UTC", **options):
     return read_table(path, ReadOptions(**options), lambda names: zone)
 
 
-@pytest.fixture
-def read(tmp_path):
-    def read(text, zone="UTC", **options):
-        path = tmp_path / "history.csv"
-        path.write_bytes(text if isinstance(text, bytes) else text.encode())
-        return read_path(path, zone, **options)
-
-    return read
-
-
 def values(table):
     return {channel.name: channel.values.tolist() for channel in table.channels}
 
