@@ -1,9 +1,13 @@
 """The settings of a backtest: made up from the file, or the user's own, cut off from the outside."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
 
 from loadvane.clock import HOUR
 from loadvane.config.loading import parse_settings
@@ -14,7 +18,7 @@ from loadvane.config.site import Site
 from loadvane.files.adjusting import listed
 from loadvane.files.channel import Channel
 from loadvane.files.describing import describe
-from loadvane.files.kinds import guess_kind
+from loadvane.files.kinds import guess_kind, skips_standstills
 from loadvane.files.names import fits
 from loadvane.files.options import ReadOptions
 from loadvane.files.reading import Progress, read_table
@@ -81,12 +85,14 @@ def from_file(
         kind = guess_kind(channel)
         if channel in meters:
             kind = kind if kind not in (None, PointKind.SENSOR) else PointKind.POWER
-        uses[channel.name] = kind or PointKind.SENSOR, "meter" if channel in meters else "input"
+        on_change = channel in meters and kind is PointKind.COUNTER and skips_standstills(channel)
+        use = "meter, at rest in its gaps" if on_change else "meter" if channel in meters else "input"
+        uses[channel.name] = kind or PointKind.SENSOR, use
         channel = replace(channel, kind=kind) if channel in meters else _as_input(channel, kind)
         name = channel.name.replace("{", "(").replace("}", ")")  # braces would make a template
-        points[name] = {"kind": channel.kind, "unit": channel.unit}
+        points[name] = {"kind": channel.kind, "unit": channel.unit, "on_change": on_change}
         channels[SITE, name] = channel
-    understood = describe(table, uses)
+    understood = describe(table, uses) + _registers(meters)
     if building.timezone is None:
         understood.append(
             "The building is taken to keep UTC. Give --timezone, so that its days start on time."
@@ -121,6 +127,18 @@ def _meters(channels: list[Channel], wanted: Sequence[str]) -> list[Channel]:
             f"No series has a unit of energy or power. Give --meter with one or more of {listed(channels)}."
         )
     return meters or channels
+
+
+def _registers(meters: list[Channel]) -> list[str]:
+    """Day and night registers take turns, so each alone would seem to fall silent."""
+    by_word: defaultdict[tuple[str, str], list[Channel]] = defaultdict(list)
+    for meter in meters:
+        by_word[meter.name.partition(" ")[0], meter.unit].append(meter)
+    return [
+        f'{listed(alike)} never have the same time. If they are one meter, give --map "{word} *={word}".'
+        for (word, _), alike in by_word.items()
+        if len(alike) > 1 and pd.Index(np.concatenate([meter.times for meter in alike])).is_unique
+    ]
 
 
 def _is_metered(channel: Channel) -> bool:

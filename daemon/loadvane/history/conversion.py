@@ -9,7 +9,7 @@ from loadvane.config.point import Point, PointKind
 from loadvane.errors import LoadvaneError
 from loadvane.files.channel import Channel, Floats, Ints, Mask
 from loadvane.files.intervals import spans, usual_interval
-from loadvane.files.kinds import counts_up, guess_kind
+from loadvane.files.kinds import can_only_be_a_count, counts_up, guess_kind
 from loadvane.units import Measure, UnitError, convert, find_unit
 from loadvane.units.catalogue import AMOUNTS, RATES
 from loadvane_models.series.flags import Flag
@@ -38,9 +38,9 @@ def kind_in_file(channel: Channel, point: Point) -> PointKind:
         return PointKind.POWER
     is_amount = bool(unit and unit.quantity in AMOUNTS)
     rising = counts_up(channel)
-    if point.kind is PointKind.POWER and not is_amount:
+    if point.kind is PointKind.POWER and not is_amount and not can_only_be_a_count(channel):
         return point.kind
-    if point.kind is PointKind.POWER and (rising or guess_kind(channel) is PointKind.ENERGY):
+    if point.kind is PointKind.POWER and is_amount and (rising or guess_kind(channel) is PointKind.ENERGY):
         return PointKind.COUNTER if rising else PointKind.ENERGY
     if point.kind is PointKind.COUNTER and (rising is not False or point.wraps_at):
         return point.kind

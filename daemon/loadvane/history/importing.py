@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from pathlib import Path
 
+import msgspec
+
 from loadvane.clock import now
 from loadvane.config.settings import Settings
 from loadvane.files.describing import describe
@@ -14,7 +16,8 @@ from loadvane.history.loading import Channels, Stored, store_history
 from loadvane.history.matching import Matcher
 from loadvane.pipeline.actions import Judge, Mute, Rebuild
 from loadvane.pipeline.requests import submit
-from loadvane.store.database import open_database
+from loadvane.store.database import open_database, transaction
+from loadvane.store.history import note_owed, owed_actions, settle_owed
 from loadvane.store.spool import readings_unspooled
 
 
@@ -48,32 +51,39 @@ def import_history(
 
     Readings that came from InfluxDB need no `forward` to it.
     """
+    with open_database(settings.state_dir) as db:
+        unfinished = owed_actions(db)  # of imports that were cut short, whose readings are no news now
+        noted = []
 
-    def mute(planned: list[Stored]) -> None:
-        for site, points, _, end in _by_site(planned):
-            submit(settings, Mute(site, points, min(end, now())))
+        def mute(planned: list[Stored]) -> None:
+            for rebuild in _rebuilds(planned):
+                submit(settings, Mute(rebuild.site, rebuild.points, rebuild.end))
+                with transaction(db):
+                    noted.append(note_owed(db, msgspec.json.encode(rebuild), now()))
 
-    with open_database(settings.state_dir) as db, nullcontext() if forward else readings_unspooled(db):
-        stored = store_history(
-            db,
-            settings,
-            channels,
-            multiply=multiply,
-            last_row=last_row,
-            any_scale=any_scale,
-            before_writing=None if judge else mute,
-            progress=progress,
-        )
-    for site, points, start, end in _by_site([each for each in stored if judge or each.changed]):
-        submit(
-            settings,
-            Judge(site, points) if judge else Rebuild(site, points, start, min(end, now())),
-            progress,
-        )
+        with nullcontext() if forward else readings_unspooled(db):
+            stored = store_history(
+                db,
+                settings,
+                channels,
+                multiply=multiply,
+                last_row=last_row,
+                any_scale=any_scale,
+                before_writing=None if judge else mute,
+                progress=progress,
+            )
+        for action in unfinished.values():
+            if (rebuild := msgspec.json.decode(action, type=Rebuild)).site in settings.sites:
+                submit(settings, rebuild, progress)
+        for rebuild in _rebuilds([each for each in stored if judge or each.changed]):
+            submit(settings, Judge(rebuild.site, rebuild.points) if judge else rebuild, progress)
+        with transaction(db):
+            settle_owed(db, [*unfinished, *noted])
     return stored
 
 
-def _by_site(stored: Sequence[Stored]) -> Iterator[tuple[str, tuple[int, ...], int, int]]:
+def _rebuilds(stored: Sequence[Stored]) -> Iterator[Rebuild]:
     for site in dict.fromkeys(each.site for each in stored):
         own = [each for each in stored if each.site == site]
-        yield site, tuple(e.point for e in own), min(e.start for e in own), max(e.end for e in own)
+        start, end = min(each.start for each in own), max(each.end for each in own)
+        yield Rebuild(site, tuple(each.point for each in own), start, min(end, now()))

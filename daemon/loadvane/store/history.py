@@ -1,7 +1,11 @@
 """What an import has to know of the readings that are already there."""
 
+from collections.abc import Iterable
+
 from loadvane.store.database import Database
 from loadvane_models.series.grid import Grid
+
+_OWED = "owed"  # as an outcome, it keeps the pipeline from applying the action
 
 
 def steps_with_samples(db: Database, point: int, grid: Grid, start: int, end: int) -> list[int]:
@@ -22,3 +26,17 @@ def stored_range(db: Database, point: int) -> tuple[int, int] | None:
         (point,),
     ).fetchone()
     return None if first is None else (first, last)
+
+
+def note_owed(db: Database, action: bytes, now: int) -> int:
+    """Keep an action that is due once an import has written, in case that import never ends."""
+    row = db.execute("INSERT INTO actions (time, action, outcome) VALUES (?, ?, ?)", (now, action, _OWED))
+    return row.lastrowid or 0
+
+
+def owed_actions(db: Database) -> dict[int, bytes]:
+    return dict(db.execute("SELECT id, action FROM actions WHERE outcome = ?", (_OWED,)))
+
+
+def settle_owed(db: Database, ids: Iterable[int]) -> None:
+    db.executemany("UPDATE actions SET outcome = 'settled' WHERE id = ?", ((number,) for number in ids))

@@ -118,3 +118,28 @@ def test_wrong_options_are_explained(tmp_path, flags, message):
 def test_daily_readings_are_too_far_apart(tmp_path):
     with pytest.raises(LoadvaneError, match="1 d apart"):
         backtest(tmp_path, office(20)[::24])
+
+
+def test_the_last_forecast_is_of_the_step_after_the_last_row(tmp_path):
+    table = office(9)
+    _, forecasts, _ = backtest(tmp_path, table)
+    last = pd.to_datetime(forecasts.time).groupby(forecasts.meter).max()
+    # A counter's last row only opens its step.
+    assert last.to_dict() == {"Main (kWh)": table.index[-1] + pd.Timedelta("1h"), "gas_m3": table.index[-1]}
+
+
+@pytest.mark.parametrize("rests", [True, False])
+def test_a_counter_without_rows_is_silent_only_if_it_went_on_counting(tmp_path, rests):
+    load = office(9)["Main (kWh)"]
+    by_day = (load.index.hour >= 7) & (load.index.hour < 18)
+    _, _, alarms = backtest(tmp_path, (load * by_day if rests else load).cumsum()[by_day])
+    assert set(alarms.kind) == (set() if rests else {"silent"})
+
+
+def test_registers_that_take_turns_get_the_flag_that_joins_them(tmp_path):
+    load = office(2)["Main (kWh)"]
+    table = pd.DataFrame({"Use day kWh": load.where(load > 55), "Use night kWh": load.where(load <= 55)})
+    assert '--map "Use *=Use"' in backtest(tmp_path, table)[0]
+    said = backtest(tmp_path, table, "--map", "Use *=Use")[0]
+    assert "48 readings" in said
+    assert "--map" not in said

@@ -11,7 +11,8 @@ from loadvane.cli import app
 from loadvane.clock import HOUR, millis, now
 from loadvane.config.loading import load_settings
 from loadvane.errors import LoadvaneError
-from loadvane.pipeline.actions import Judge
+from loadvane.history import importing
+from loadvane.pipeline.actions import Judge, Rebuild
 from loadvane.pipeline.lock import exclusive
 from loadvane.pipeline.requests import submit
 from loadvane.store.database import open_database, transaction
@@ -151,6 +152,7 @@ def test_importing_twice_changes_nothing_and_an_export_imports_again(tmp_path):
         (meter("power"), {"main (m3/h)": [1, 2]}, "--unit"),
         (meter("power", multiplier=0.001), {"main (W)": [1, 2]}, "--no-multiply"),
         (meter("energy"), {"main": wavy(40).cumsum()}, "--kind"),
+        (meter("power"), {"main": wavy(40).cumsum()}, "--kind"),
         (meter("counter"), {"main": wavy(40)}, "--kind"),
     ],
 )
@@ -279,3 +281,22 @@ def test_an_excluded_day_is_a_gap_and_can_be_put_back(tmp_path, point):
     if point["kind"] == "counter":
         del before[47]  # the count stays broken where the range ended
     assert gateway.steps() == before
+
+
+def test_an_import_that_was_cut_short_is_learned_from_when_it_is_run_again(tmp_path, monkeypatch):
+    gateway, rebuilds = Gateway(tmp_path, main=meter("power")), []
+
+    def dying_once(settings, action, *more):
+        if isinstance(action, Rebuild):
+            rebuilds.append((action.start, action.end))
+            if len(rebuilds) == 1:
+                raise OSError("killed")
+        return submit(settings, action, *more)
+
+    monkeypatch.setattr(importing, "submit", dying_once)
+    with pytest.raises(OSError, match="killed"):
+        gateway.load({"main": wavy(48)})
+    for _ in range(2):
+        assert "Stored 0 new" in gateway.load({"main": wavy(48)})
+    assert rebuilds == [(millis(START), millis(START) + 48 * HOUR)] * 2
+    assert len(gateway.steps()) == 48
