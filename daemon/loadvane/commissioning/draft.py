@@ -7,6 +7,7 @@ from typing import Any
 import tomlkit
 from tomlkit.items import Table
 
+from loadvane.commissioning.folding import folded
 from loadvane.commissioning.survey import Proposal
 from loadvane.config.mqtt import Mqtt
 from loadvane.config.settings import Settings
@@ -45,9 +46,10 @@ def draft_settings(
     text += tomlkit.dumps({"sites": {site: place}})
     if country is None:
         text = text.replace('\ncountry = ""', '\n# country = ""')
-    for proposal in sorted(proposals, key=lambda each: each.is_housekeeping):
+    for proposal in sorted(folded(proposals), key=lambda each: each.is_housekeeping):
         table = _table(proposal.settings)
-        table["kind"].comment(f"it read {proposal.value:.10g}")
+        which = "it" if proposal.stands_for == 1 else f"a template for {proposal.stands_for} points; one"
+        table["kind"].comment(f"{which} read {proposal.value:.10g}")
         if not proposal.settings["unit"]:
             table["unit"].comment("not stated; fill it in")
         entry = tomlkit.dumps({"sites": {site: {"points": {proposal.name: table}}}})

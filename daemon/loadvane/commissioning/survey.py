@@ -53,6 +53,7 @@ class Proposal(NamedTuple):
     settings: dict[str, Any]
     value: float
     is_housekeeping: bool
+    stands_for: int = 1  # points, if it is a template
 
 
 @dataclass
@@ -129,6 +130,10 @@ class Survey:
         return habits | ({"availability": self._presence[parent]} if parent else {})
 
 
+def slug(text: str) -> str:
+    return re.sub(r"[\W_]+", "_", text.lower()).strip("_")
+
+
 def _is_usable(finding: Finding) -> bool:
     """Whether settings can name it: braces in a topic or a key would be taken for a template."""
     texts = [*finding.source.values(), *finding.source.get("where", {}).items()]
@@ -143,10 +148,8 @@ def _names(findings: list[Finding]) -> list[str]:
     phrases = []
     for finding in findings:
         parts = (*finding.source["topic"].removeprefix(SPARKPLUG).split("/"), *finding.words)
-        slugs = (re.sub(r"[\W_]+", "_", part.lower()).strip("_") for part in parts)
-        phrases.append(
-            list(dict.fromkeys(slug for slug in slugs if slug and slug not in _FILLER)) or ["point"]
-        )
+        slugs = (each for each in map(slug, parts) if each and each not in _FILLER)
+        phrases.append(list(dict.fromkeys(slugs)) or ["point"])
     columns = zip(*(phrase[:-2] for phrase in phrases), strict=False)
     shared = len(list(takewhile(lambda column: len(set(column)) == 1, columns)))
     names, uses = [], Counter[str]()

@@ -188,3 +188,21 @@ def test_whatever_the_keys_each_drafted_point_reads_its_own_value(tmp_path_facto
     bench = Bench(settings)
     found = bench.send("plain", "1.5") + bench.send("t", payload)
     assert sorted(found) == [(point, None, 1.5) for point in sorted(settings.sites["hq"].points)]
+
+
+@pytest.mark.parametrize(("odd_one", "entries"), [("bas/hall/kw", 2), ("bas/hall/temp", 11)])
+def test_many_like_topics_take_one_entry_unless_it_would_take_another_too(tmp_path, odd_one, entries):
+    messages = {f"bas/Room-{number}/temp": f"{number} °C" for number in range(10)} | {odd_one: "10 kW"}
+    path, survey = tmp_path / "draft.toml", Survey("loadvane")
+    for topic, payload in messages.items():
+        survey.hear(topic, payload.encode(), False)
+    path.write_text(draft_settings(path, Mqtt(), "hq", "UTC", None, survey.proposals()), encoding="utf-8")
+    settings = load_settings(path)
+    site, bench = settings.sites["hq"], Bench(settings)
+    found = [reading for topic, payload in messages.items() for reading in bench.send(topic, payload)]
+    assert len(site.points) == entries
+    assert len({name for name, _, _ in found}) == 11
+    assert [(value, site.point(name).unit) for name, _, value in found] == [
+        *((number, "°C") for number in range(10)),
+        (10, "kW"),
+    ]
