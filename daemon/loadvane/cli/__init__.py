@@ -1,5 +1,6 @@
 """The command line. Each module imports what is heavy inside its commands, so that help is quick."""
 
+import io
 import sys
 
 import typer
@@ -39,6 +40,8 @@ app.add_typer(backup.app)
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a terminal may have no degree sign
     try:
         app()
     except LoadvaneError as error:

@@ -27,7 +27,11 @@ def load_settings(path: Path) -> Settings:
     except UnicodeDecodeError as error:
         raise SettingsError(f"{path} is not UTF-8 text (at byte {error.start}). Save it as UTF-8.") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise SettingsError(f"{path} is not valid TOML: {error}.") from None
+        # The line is not quoted, because it may hold a secret.
+        advice = (
+            ' Text goes between straight quotes, as in unit = "kW".' if "Invalid value" in str(error) else ""
+        )
+        raise SettingsError(f"{path} is not valid TOML: {error}.{advice}") from None
     return parse_settings(table, str(path), path.absolute().parent)
 
 
