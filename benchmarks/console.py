@@ -115,7 +115,7 @@ def alarms_of(site: str, meter: str, point: int, end: int, is_open: bool) -> Ite
 
 
 def serve(folder: Path, broker: str, port: int, pipe: Connection) -> None:
-    """Answers on the pipe with the time of each commit so far, and the readings stored by then."""
+    """Answers on the pipe with each commit so far (its time, and the readings by then), and its CPU time."""
     settings, stop, commits = fleet(folder, broker, port), Event(), [(0.0, 0.0)]
     intake = Intake(settings, lambda: commits.append((time.time(), intake.health().figures["readings"])))
     app = build_app(settings, [intake], lambda: intake.subscribed_since is not None, str)
@@ -123,7 +123,12 @@ def serve(folder: Path, broker: str, port: int, pipe: Connection) -> None:
         Thread(target=part.run, args=(stop,), daemon=True).start()
     wait_for(lambda: intake.subscribed_since)
     while pipe.recv():
-        pipe.send(commits[:])
+        pipe.send((commits[:], time.process_time()))
+
+
+def ask(pipe: Connection) -> tuple[list[tuple[float, float]], float]:
+    pipe.send(True)
+    return pipe.recv()
 
 
 @contextmanager
@@ -150,8 +155,7 @@ def delays(client: Client, pipe: Connection, count: int, rate: float) -> tuple[l
 
     def commits() -> list[tuple[float, float]]:
         time.sleep(0.2)
-        pipe.send(True)
-        return pipe.recv()
+        return ask(pipe)[0]
 
     before, sent, start = commits()[-1][1], [], time.time()
     topics = cycle(f"bas/{site}/{meter}" for site in SITES for meter in METERS)
@@ -166,12 +170,14 @@ def delays(client: Client, pipe: Connection, count: int, rate: float) -> tuple[l
     return [b - a for a, b in zip(sent, done, strict=True)], done[-1] - start
 
 
-def time_pages(url: str) -> None:
-    print("| Page | Median, ms | Slowest, ms |\n|---|---:|---:|")
+def time_pages(url: str, pipe: Connection) -> None:
+    print("| Page | Median, ms | Slowest, ms | Mean CPU, ms |\n|---|---:|---:|---:|")
     with httpx.Client(base_url=url, timeout=60) as web:
         for name, path in PAGES.items():
+            before = ask(pipe)[1]
             took = [web.get(path).raise_for_status().elapsed.total_seconds() * 1000 for _ in range(REPEATS)]
-            print(f"| {name} | {median(took):.0f} | {max(took):.0f} |", flush=True)
+            cpu = 1000 * (ask(pipe)[1] - before) / REPEATS
+            print(f"| {name} | {median(took):.0f} | {max(took):.0f} | {cpu:.0f} |", flush=True)
 
 
 def time_intake(url: str, broker: Mosquitto, pipe: Connection) -> None:
@@ -197,9 +203,8 @@ def main(folder: Path) -> None:
     with TemporaryDirectory() as scratch, Mosquitto(Path(scratch) / "broker") as broker:
         server = context.Process(target=serve, args=(folder, broker.url, port, theirs), daemon=True)
         server.start()
-        ours.send(True)
-        ours.recv()
-        time_pages(f"http://127.0.0.1:{port}")
+        ask(ours)
+        time_pages(f"http://127.0.0.1:{port}", ours)
         time_intake(f"http://127.0.0.1:{port}", broker, ours)
         ours.send(False)
         server.join()

@@ -3,6 +3,7 @@
 from functools import cache
 from hashlib import file_digest
 from importlib.resources import files
+from pathlib import Path
 
 from fastapi import APIRouter, HTTPException
 from fastapi.responses import FileResponse
@@ -19,9 +20,8 @@ _FILES = {
 
 @cache
 def asset_address(name: str) -> str:
-    package, folder = _FILES[name]
-    with (files(package) / folder / name).open("rb") as file:
-        return f"assets/{name}?{file_digest(file, 'sha256').hexdigest()[:12]}"  # type: ignore[arg-type]
+    with _path_of(name).open("rb") as file:
+        return f"assets/{name}?{file_digest(file, 'sha256').hexdigest()[:12]}"
 
 
 def asset_routes() -> APIRouter:
@@ -31,8 +31,12 @@ def asset_routes() -> APIRouter:
     async def asset(name: str) -> FileResponse:
         if name not in _FILES:
             raise HTTPException(404)
-        package, folder = _FILES[name]
         forever = {"Cache-Control": "public, max-age=31536000, immutable"}
-        return FileResponse(str(files(package) / folder / name), headers=forever)
+        return FileResponse(_path_of(name), headers=forever)
 
     return router
+
+
+def _path_of(name: str) -> Path:
+    package, folder = _FILES[name]
+    return Path(str(files(package) / folder / name))

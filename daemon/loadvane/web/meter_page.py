@@ -22,7 +22,7 @@ from loadvane.web.times import midnight
 
 USUAL_DAYS = 7
 LENGTHS = {"Day": 1, "Week": 7, "Month": 31, "Quarter": 92, "Year": 366}
-HEAT_MAP_DAYS = 56, 366  # fewer would show no pattern, and more would not fit
+HEAT_MAP_DAYS = range(56, 367)  # fewer would show little pattern, and more would not fit
 
 
 class Days(NamedTuple):
@@ -91,7 +91,9 @@ def meter_page(db: Database, subject: Subject, first: date | None, last: date | 
             if in_days
             else console_charts.meter_chart(record, start, until, outlook)
         )
-    heat_days = days.ending(min(max(days.length, HEAT_MAP_DAYS[0]), HEAT_MAP_DAYS[1]))
+    heat_days = days.ending(min(max(days.length, HEAT_MAP_DAYS[0]), HEAT_MAP_DAYS[-1]))
+    if whole and heat_days.first < whole.first <= days.last:
+        heat_days = Days(min(whole.first, days.ending(USUAL_DAYS).first), days.last)
     shares, parts = _parts(db, subject, record, start, until) if has_steps else ([], {})
     return MeterPage(
         days=days,

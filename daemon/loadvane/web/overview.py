@@ -150,7 +150,8 @@ class Survey:
 
     def overview(self, offset: int = 0, limit: int | None = None) -> Overview:
         sites = sorted(map(self._site, self._sites), key=self._urgency)
-        rows = [(site, meter) for site in sites for meter in site.meters or [None]]
+        # A site without meters still takes a row.
+        rows = [(site, row) for site in sites for row in range(len(site.meters) or 1)]
         page = rows[offset:][:limit]
         counts = Counter(meter.status for site in sites for meter in site.meters)
         return Overview(
@@ -161,7 +162,7 @@ class Survey:
             meters_judged_this_month=sum(self._was_judged(m) for site in sites for m in site.meters),
             wasted_this_month=self._waste(a for own in self._of_the_month.values() for a in own),
             sites=[
-                replace(site, meters=[self.with_figures(meter) for _, meter in own if meter])
+                replace(site, meters=[self.with_figures(site.meters[row]) for _, row in own if site.meters])
                 for site, own in groupby(page, key=lambda row: row[0])
             ],
             has_more=offset + len(page) < len(rows),
