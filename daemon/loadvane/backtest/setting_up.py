@@ -1,5 +1,6 @@
 """The settings of a backtest: made up from the file, or the user's own, cut off from the outside."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -19,7 +20,7 @@ from loadvane.files.adjusting import listed
 from loadvane.files.channel import Channel
 from loadvane.files.describing import describe
 from loadvane.files.kinds import guess_kind, skips_standstills
-from loadvane.files.names import fits
+from loadvane.files.names import fits, words
 from loadvane.files.options import ReadOptions
 from loadvane.files.reading import Progress, read_table
 from loadvane.history.conversion import HistoryError, gains
@@ -28,6 +29,9 @@ from loadvane.history.loading import Channels
 from loadvane.units import Measure, find_unit
 
 SITE = "building"
+_DERIVED = re.compile(
+    r"\b(costs?|price|co2e?|carbon|emissions?)\b"
+)  # though their headings may end in kWh or kg
 
 
 @dataclass(frozen=True)
@@ -143,7 +147,8 @@ def _registers(meters: list[Channel]) -> list[str]:
 
 def _is_metered(channel: Channel) -> bool:
     said = channel.kind or find_unit(channel.unit)
-    return bool(said) and guess_kind(channel) is not PointKind.SENSOR
+    is_derived = not channel.kind and _DERIVED.search(words(channel.name))
+    return bool(said) and not is_derived and guess_kind(channel) is not PointKind.SENSOR
 
 
 def _as_input(channel: Channel, kind: PointKind | None) -> Channel:

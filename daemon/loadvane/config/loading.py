@@ -29,7 +29,9 @@ def load_settings(path: Path) -> Settings:
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         # The line is not quoted, because it may hold a secret.
         advice = (
-            ' Text goes between straight quotes, as in unit = "kW".' if "Invalid value" in str(error) else ""
+            ' Use straight quotes and plain spaces, as in unit = "kW".'
+            if "Invalid value" in str(error)
+            else ""
         )
         raise SettingsError(f"{path} is not valid TOML: {error}.{advice}") from None
     return parse_settings(table, str(path), path.absolute().parent)

@@ -35,7 +35,7 @@ def find_header(rows: list[tuple[str, ...]], stamped: Mask, time: int) -> tuple[
     def is_under_header(at: int) -> bool:
         """As ",kW,kWh" may be. But "time,kW" under a title is the header itself."""
         over = at - 1 in rivals and len(above[at - 1]) >= len(above[at])
-        return over and is_units(at) and (is_titled(at - 1) or not is_titled(at))
+        return over and is_units(at) and (is_titled(at - 1) or not rows[at - 1][time] or not is_titled(at))
 
     def is_titled(at: int) -> bool:
         return bool(TIME_HEADING.search(words(rows[at][time]))) and not any(map(readings_of, above[at]))

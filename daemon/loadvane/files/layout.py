@@ -22,8 +22,11 @@ from loadvane.units import find_unit
 EXPORTED_READINGS = ("time", "point", "value", "unit", "site", "span_ms", "flags")
 # These are matched against a heading's words, in lower case.
 VALUE_HEADINGS = ("value", "values", "state", "reading", "val", "mean", "object value", "present value")
-_END = re.compile(r"\b(end|ending|ended|until|to|he|bis)\b")
+_END = re.compile(r"\b(end|ending|ended|until|to|he|bis|ende|fin|tot|einde?|hasta)\b")
 _UNIT = re.compile(r"(\w+ )?(units?|uom|einheit|eenheid)( of measure(ment)?)?( \d+)?")
+_HALF = re.compile(r"[AaPp][Mm]")
+_ZONE_HEADING = re.compile(r"(time ?)?zone|tz|(utc|tz|time ?zone) offset")
+_ZONE = re.compile(r"Z|UTC|GMT|BST|[ECMP][SD]T|[CE]ES?T|(UTC|GMT)?[-+]\d\d:?\d\d")
 _ID = re.compile(r"(.* )?(id|no|nr|number|code|serial|mpan|mprn|ean|nmi|account)")
 _NAME = re.compile(r"(.* )?(meter|point|channel|sensor|name|tag|series|register|site|building|field)")
 _ASIDE = re.compile(r"(.* )?(status|quality|flags?|comments?|notes?|remarks?|estimated|duration)( ?\d+)?")
@@ -41,6 +44,7 @@ class Layout:
     time: int
     clock: int | None = None  # the column with the time of day, if the date has none
     clock_style: clocks.Style = clocks.Style.CLOCK
+    suffixes: list[int] = field(default_factory=list)  # columns with AM or PM, or the offset from UTC
     period: int | None = None  # its length, if the times of day are numbered periods
     dates_carry: bool = False  # a date is written once, and holds for the rows below
     other_times: list[str] = field(default_factory=list)  # these head tables of their own, side by side
@@ -55,7 +59,7 @@ class Layout:
     @property
     def columns_read(self) -> set[int | None]:
         describing = (*self.labels, *self.unit_columns.values(), *self.quality_columns.values())
-        return {self.time, self.clock, *self.values, *describing}
+        return {self.time, self.clock, *self.suffixes, *self.values, *describing}
 
     @property
     def is_export(self) -> bool:
@@ -78,7 +82,10 @@ def find_layout(head: Batch, options: ReadOptions) -> Layout:
     fullest = max(stamped, key=lambda at: stamped[at].sum())
     header, first_row, units = find_header(rows, stamped[fullest], fullest)
     used = [at for at, column in enumerate(cells) if column[header if header >= 0 else first_row]]
-    names = _names(rows[header] if header >= 0 else [], max(fullest, *used) + 1)
+    headings = list(rows[header]) if header >= 0 else []
+    if units:  # the time may have its heading beside the units
+        headings[fullest] = headings[fullest] or units.get(fullest, "")
+    names = _names(headings, max(fullest, *used) + 1)
     body = [[cell for cell in column[first_row:] if cell.lower() not in BLANKS] for column in cells]
     dated = [at for at in stamped if at < len(names) and 2 * stamped[at][first_row:].sum() > len(body[at])]
     # The date of the export, or of the start of its range, is the same in every row.
@@ -97,7 +104,10 @@ def find_layout(head: Batch, options: ReadOptions) -> Layout:
         layout.dates_carry = 2 * len(body[layout.time]) < len(body[layout.clock])
     if any(_END.search(words(names[at])) for at in (layout.time, layout.clock) if at is not None):
         layout.stamps_end = True
-    timing = {layout.time, layout.clock, *dated, *clock_columns, *layout.slots}
+    if not layout.slots and layout.clock_style is not clocks.Style.PERIOD:
+        zones = (at for at in own if _ZONE_HEADING.fullmatch(words(names[at])) and _mostly(_ZONE, body[at]))
+        layout.suffixes = [at for at in own if _mostly(_HALF, body[at])][:1] + list(zones)[:1]
+    timing = {layout.time, layout.clock, *layout.suffixes, *dated, *clock_columns, *layout.slots}
     _sort_columns(layout, body, timing | others, given)
     return layout
 
@@ -119,7 +129,7 @@ def _stamped(cells: list[list[str]], options: ReadOptions) -> dict[int, Mask]:
     return spelled | find((at for at, top in tops.items() if any(map(is_named, top))), numbers=True)
 
 
-def _names(headings: list[str] | tuple[str, ...], width: int) -> list[str]:
+def _names(headings: list[str], width: int) -> list[str]:
     """The second column called Usage is "Usage (2)"."""
     seen: Counter[str] = Counter()
     names = []

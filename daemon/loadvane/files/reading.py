@@ -21,7 +21,7 @@ from loadvane.files.names import words
 from loadvane.files.options import FileError, ReadOptions
 from loadvane.files.rows import RowReader, Rows
 from loadvane.files.series import Cells, in_one_unit, in_order, symbol
-from loadvane.files.wall_clock import SKIPPED, to_utc
+from loadvane.files.wall_clock import SKIPPED, closing_midnights, to_utc, zone_in_heading
 from loadvane.units import unit_in_name
 
 Progress = Callable[[str, float], None]
@@ -101,8 +101,10 @@ class _Builder:
         self._stamps_end = True if rows.has_hour_24 else self._layout.stamps_end
         if options.stamps:
             self._stamps_end = options.stamps == "end"
-        heading = words(self._layout.names[self._layout.time]).split()
-        self._zone = options.file_timezone or ("UTC" if {"utc", "gmt"} & set(heading) else None)
+        headings = (
+            self._layout.names[at] for at in (self._layout.time, self._layout.clock) if at is not None
+        )
+        self._zone = options.file_timezone or zone_in_heading(" ".join(headings))
         several = not (self._layout.slots or self._layout.is_export)
         filled = [at for at in self._layout.values if not np.isnan(rows.values[at]).all()]
         self._columns = filled if several else self._layout.values[:1]
@@ -139,6 +141,8 @@ class _Builder:
             if self._layout.period:  # the spare columns of a usual day are no part of the next
                 times[np.isnan(self._cells(group, 0).values)] = SKIPPED
         else:
+            if not self._layout.period and (closing := closing_midnights(times)).any():
+                times, self._stamps_end = times + DAY * closing, self._options.stamps != "start"
             times = self._in_utc(times, zoned, zone)
         self._table.last_row = int(times.max(initial=self._table.last_row))
         return times

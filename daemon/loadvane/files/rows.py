@@ -66,6 +66,8 @@ class RowReader:
             return
         layout = self._layout
         texts = self._stamp_texts(batch)
+        if layout.suffixes:
+            texts = pc.binary_join_element_wise(texts, *(batch.columns[at] for at in layout.suffixes), " ")
         stamps = self._stamps.read(texts)
         overlong = _any_filled(batch.columns[len(layout.names) :], len(batch.lines))
         self._faults.add(overlong, batch.lines, "", lambda _: "it has more cells than the header")

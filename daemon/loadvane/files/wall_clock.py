@@ -1,19 +1,29 @@
 """Turn local times into UTC, across clock changes."""
 
+import re
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from loadvane.clock import HOUR
+from loadvane.clock import DAY, HOUR
 from loadvane.files.channel import Ints, Mask
+from loadvane.files.names import words
 
 SKIPPED = np.iinfo(np.int64).min  # a time that the clocks jumped over
+_OFFSET = re.compile(r"(?:UTC|GMT) ?([-+]) ?(1[0-4]|0?\d)(?::?([0-5]\d))?", re.IGNORECASE)
+
+
+def zone_in_heading(heading: str) -> str | None:
+    """As in "Time (UTC)", or a logger's "Date Time, GMT-05:00"."""
+    if offset := _OFFSET.search(heading.replace("\N{MINUS SIGN}", "-")):
+        return f"UTC{offset[1]}{int(offset[2]):02}:{offset[3] or '00'}"
+    return "UTC" if {"utc", "gmt"} & set(words(heading).split()) else None
 
 
 def to_utc(wall: Ints, timezone: str, *, stamps_end: bool = False) -> Ints:
     """`wall` is one series' times in the file's own order, which alone tells the repeated hours apart."""
-    direction = -1 if (wall[1:] < wall[:-1]).sum() > (wall[1:] > wall[:-1]).sum() else 1
+    direction = _direction(wall)
     wall = wall[::direction]
     times = _localise(wall, timezone)
     if stamps_end and len(wall) > 1:
@@ -22,6 +32,23 @@ def to_utc(wall: Ints, timezone: str, *, stamps_end: bool = False) -> Ints:
         by_start[by_start != SKIPPED] += 1
         times = min(times, by_start, key=_irregularity)
     return times[::direction]
+
+
+def closing_midnights(wall: Ints) -> Mask:
+    """The rows at 00:00 that come last under their date, and so mean 24:00."""
+    direction = _direction(wall)
+    wall = wall[::direction]
+    closing: Mask = wall % DAY == 0
+    closing[:1] = False
+    at = np.flatnonzero(closing)
+    day_end = wall[at] + DAY
+    ends_date = (wall[np.minimum(at + 1, len(wall) - 1)] > day_end) | (at == len(wall) - 1)
+    closing[at] = ends_date & (wall[at - 1] >= day_end - HOUR) & (wall[at - 1] < day_end)
+    return closing[::direction]
+
+
+def _direction(wall: Ints) -> int:
+    return -1 if (wall[1:] < wall[:-1]).sum() > (wall[1:] > wall[:-1]).sum() else 1
 
 
 def _irregularity(times: Ints) -> tuple[int, int]:

@@ -143,3 +143,9 @@ def test_registers_that_take_turns_get_the_flag_that_joins_them(tmp_path):
     said = backtest(tmp_path, table, "--map", "Use *=Use")[0]
     assert "48 readings" in said
     assert "--map" not in said
+
+
+def test_prices_and_emissions_are_no_meters(tmp_path):
+    table = office(2).assign(**{"Price p/kWh": 24.5, "CO2 kg": 8.5})
+    found = kinds(set_up(tmp_path, table))
+    assert {name for name, (kind, _) in found.items() if kind != "sensor"} == {"Main (kWh)", "gas_m3"}

@@ -130,3 +130,39 @@ def test_a_reading_whose_status_is_bad_is_a_gap(read):
         "time,a,Quality,b,Quality,Chiller status", "1,Bad,2,Good,Fault", "3,Good,4,Bad,Fault"
     )
     assert values(read(each_its_own)) == {"a": [3], "b": [2]}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '"Date Time, GMT-05:00",kW\n2025-07-13 09:30,1',
+        "Date,Time (UTC+5:30),kW\n2025-07-13,20:00,1",
+        "Zeit (UTC+1),kW\n2025-07-13 15:30,1",
+        "Date,Time,Time zone,kW\n2025-07-13,14:30,UTC,1",
+        "Time,UTC offset,kW\n2025-07-13 10:30,-04:00,1",
+        "Date,Time,AM/PM,kW\n2025-07-13,04:30,PM,1",
+    ],
+)
+def test_a_heading_or_another_column_may_complete_the_time(read, text):
+    table = read(text, "Europe/Berlin")
+    assert (times(table), values(table)) == (["2025-07-13T14:30:00Z"], {"kW": [1]})
+
+
+@pytest.mark.parametrize("direction", [1, -1])
+def test_a_midnight_that_comes_last_under_its_date_closes_that_day(read, direction):
+    header, *lines = rows("Date;Time;kWh", lambda t: f"{t:%F};{t + pd.Timedelta('30min'):%R}").split("\n")
+    (channel,) = read("\n".join([header, *lines[::direction]])).channels
+    assert channel.stamps_end
+    assert (channel.times - 30 * MINUTE).tolist() == [millis(time.tz_localize("UTC")) for time in HALF_HOURS]
+    assert channel.values.tolist() == LOADS
+
+
+def test_a_day_that_is_given_again_keeps_its_midnight(read):
+    header, *lines = rows("Time;kWh", str).split("\n")
+    assert_is_whole(read("\n".join([header, *lines, *lines[48:]])))
+
+
+def test_names_above_a_row_with_the_heading_of_the_time_and_the_units(read):
+    table = read(hourly(",Main,Gas\nTime (UTC),kW,m3", "1,2", "3,4", "5,6"), "Asia/Tokyo")
+    assert [(channel.name, channel.unit) for channel in table.channels] == [("Main", "kW"), ("Gas", "m³")]
+    assert times(table)[0] == "2025-01-13T00:00:00Z"
