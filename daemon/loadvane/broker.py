@@ -81,6 +81,12 @@ def connect_in_background(client: Client, mqtt: Mqtt, *, persistent: bool) -> No
     client.loop_start()
 
 
+def check_thread(client: Client) -> None:
+    """An exception ends paho's thread, and leaves the client looking connected."""
+    if client._thread is None:
+        raise RuntimeError("the MQTT client's thread has died")
+
+
 def _tls_context(mqtt: Mqtt) -> ssl.SSLContext:
     place = f"mqtt.ca_file {mqtt.ca_file}"
     try:

@@ -1,5 +1,6 @@
 """The commands that run the daemon."""
 
+import sys
 from typing import Annotated
 
 import typer
@@ -13,6 +14,8 @@ app = typer.Typer()
 @app.command(epilog="Example: loadvane run --config /etc/loadvane/loadvane.toml")
 def run(config: ConfigOption = DEFAULT_CONFIG) -> None:
     """Watch the sites in the settings file, until SIGTERM or Ctrl-C. SIGHUP reloads the file."""
+    # pandas would load it, at a cost of over 30 MB, and only the reading of files needs it.
+    sys.modules.setdefault("pyarrow", None)  # type: ignore[arg-type]
     from loadvane.service.daemon import run_daemon
 
     run_daemon(config)
@@ -31,7 +34,7 @@ def forget_future(
     settings, now = load_settings(config), clock.now()
     if not yes:
         typer.confirm(f"The clock says {clock.iso(now)}. Delete all that is dated after that?", abort=True)
-    say(f"Deleted {clock_check.forget_future(settings, now):,} readings, and what was made of them.")
+    say(f"Done. Readings deleted: {clock_check.forget_future(settings, now):,}.")
 
 
 @app.command(epilog="Example: loadvane demo")

@@ -41,7 +41,8 @@ class DemoError(LoadvaneError):
 
 
 def run_demo(say: Say, *, once: bool) -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in (signal.SIGTERM, signal.SIGHUP):  # the daemon would outlive a closed terminal
+        signal.signal(number, signal.default_int_handler)
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory(prefix="loadvane-demo-")))
         config, mqtt_port = folder / "loadvane.toml", _free_port(0)

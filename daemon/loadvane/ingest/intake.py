@@ -16,6 +16,7 @@ from loadvane.ingest.inbox import Inbox
 from loadvane.ingest.link import BrokerError, Link
 from loadvane.store.database import Database, installation_id, open_database, transaction
 from loadvane.store.intake import replace_subscriptions, subscriptions
+from loadvane.store.problems import Problem, report_problems
 
 _IDLE_SECONDS = 0.5
 _DRAINED_SECONDS = 0.002
@@ -84,6 +85,8 @@ class Intake:
                 try:
                     link.open(stop)
                     self._figures["connections"] += 1
+                    if not link.has_session and subscriptions(db):
+                        _report_lost_session(db)
                     inbox.expect_redelivery()
                     inbox.decoder.sparkplug.doubt_births()
                     self._subscribe(db, link, inbox, stop, has_backlog=link.has_session)
@@ -203,3 +206,10 @@ class Intake:
             asked[topic] = now()
         self._rebirths_asked = asked
         wanted.clear()
+
+
+def _report_lost_session(db: Database) -> None:
+    detail = "what was published while loadvane was away is lost; turn on the broker's persistence"
+    log.warning("the broker has forgotten the session", detail=detail)
+    with transaction(db):
+        report_problems(db, [Problem("broker", "session forgotten", 1, now(), detail)])

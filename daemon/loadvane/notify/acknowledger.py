@@ -12,7 +12,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from loadvane import clock
 from loadvane.alarms.actions import AlarmAction, Verb, check_action
-from loadvane.broker import connect_in_background, make_client
+from loadvane.broker import check_thread, connect_in_background, make_client
 from loadvane.config.settings import Settings
 from loadvane.errors import ActionError
 from loadvane.health import Health
@@ -50,6 +50,7 @@ class Acknowledger:
             connect_in_background(self._client, self._settings.mqtt, persistent=False)
             try:
                 while not stop.is_set():
+                    check_thread(self._client)
                     with suppress(Empty):
                         self._obey(db, self._commands.get(timeout=POLL_SECONDS))
             finally:

@@ -34,7 +34,9 @@ class DirectDelivery:
                     self._publish()
                 else:
                     courier_for(self._settings, route).send_directly(self._event.alarm, clock.now())
-                del self._waiting[route]
+                # Alertmanager takes an alert that is not repeated to be over.
+                if route is None or self._settings.notify.routes[route].via != "alertmanager":
+                    del self._waiting[route]
             except LoadvaneError as error:
                 backoff.failed(str(error), clock.now())
 

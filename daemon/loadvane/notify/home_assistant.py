@@ -10,7 +10,7 @@ import msgspec
 from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.reasoncodes import ReasonCode
 
-from loadvane.broker import connect_in_background, make_client
+from loadvane.broker import check_thread, connect_in_background, make_client
 from loadvane.config.home_assistant import HomeAssistant
 from loadvane.config.settings import Settings
 from loadvane.health import Health
@@ -46,6 +46,7 @@ class Announcer:
             connect_in_background(self._client, self._settings.mqtt, persistent=False)
             try:
                 while not stop.wait(POLL_SECONDS):
+                    check_thread(self._client)
                     if self._client.is_connected():
                         self._announce(db)
                         self._remove_others()

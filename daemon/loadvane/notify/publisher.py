@@ -13,7 +13,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from loadvane import clock
 from loadvane.alarms.alarm import event_record
-from loadvane.broker import connect_in_background, make_client
+from loadvane.broker import check_thread, connect_in_background, make_client
 from loadvane.config.settings import Settings
 from loadvane.health import Health
 from loadvane.notify.backoff import Backoff
@@ -120,6 +120,7 @@ class Publisher:
             connect_in_background(client, self._settings.mqtt, persistent=False)
             try:
                 while not stop.is_set():
+                    check_thread(client)
                     self._outbox.work()
                     self._send_retained()
             finally:

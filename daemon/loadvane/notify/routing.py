@@ -104,6 +104,7 @@ class Router:
 
     def is_digest_due(self, ledger: Ledger, now: int) -> bool:
         timezone = self.all_sites[self.sites[0]].timezone
+        ledger.digest_at = min(ledger.digest_at, now)  # the clock may have been ahead
         last = local(ledger.digest_at, timezone)
         due = last.replace(hour=DIGEST_HOUR, minute=0, second=0, microsecond=0)
         due += timedelta(days=(DAYS.index(self.route.digest_day) - last.weekday()) % 7)
@@ -133,7 +134,7 @@ class Router:
         return News.UPDATED if is_worse else News.REMINDER
 
     def _needs_reminder(self, alarm: Alarm, told: Told, now: int) -> bool:
-        is_time = self.route.remind and now - told.time >= millis(self.route.remind_every)
+        is_time = self.route.remind and abs(now - told.time) >= millis(self.route.remind_every)
         return is_time and alarm.status == "unacknowledged"
 
     def _is_quiet(self, alarm: Alarm, now: int) -> bool:

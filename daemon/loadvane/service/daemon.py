@@ -61,7 +61,7 @@ class Daemon:
         self._fault: StorageFault | None = None
         self._pause, self._retry_at = 0.0, 0.0
         self._clock_check, self._jumps = ClockCheck(), JumpWatch()
-        self._clock, self._unwritable = Concern("clock"), Concern("storage")
+        self._clock, self._unwritable = Concern("clock"), Concern("disk")
         self._refusal, self._damage = Concern("settings"), Damage(self._settings.state_dir)
         self._crash = Crash()
         self._housekeeper = Housekeeper(self._settings)

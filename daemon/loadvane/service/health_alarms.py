@@ -42,8 +42,8 @@ _RULES = {
     "clock": _Rule("The clock of loadvane's computer is wrong"),
     "settings": _Rule("loadvane did not take its new settings"),
     "crash": _Rule("loadvane stopped on an error of its own", 0),
+    "disk": _Rule("loadvane cannot store anything, and has stopped watching", 0, Severity.CRITICAL),
 }
-_UNWRITABLE = _Rule("loadvane cannot store anything, and has stopped watching", 0, Severity.CRITICAL)
 # Each of these fails when the other part does, which has the one alarm.
 _FOLLOWS = {"publisher": "mqtt", "acknowledger": "mqtt", "home assistant": "mqtt"}
 
@@ -71,7 +71,8 @@ class HealthAlarms:
         self._look, self._on_fault = look, on_fault
         self._spells: dict[str, _Spell] = {}
         self._working_since = time.monotonic()
-        self._unrecorded: dict[str, tuple[alarms.Event, DirectDelivery]] = {}  # by part
+        self._unrecorded: list[alarms.Event] = []
+        self._direct: dict[str, DirectDelivery] = {}  # by part, for as long as its alarm lasts
 
     def health(self) -> Health:
         return Health()
@@ -97,11 +98,13 @@ class HealthAlarms:
         with open_database(settings.state_dir) as db:
             if self._unrecorded:
                 with transaction(db):
-                    record_events(db, [event for event, _ in self._unrecorded.values()], clock.now())
-                self._unrecorded = {}
+                    record_events(db, self._unrecorded, clock.now())
+                self._unrecorded = []
             # A part that has just started has not yet found out whether its problem is still there.
             is_early = now - self._working_since < settled_after
             record_health(db, settings, due, lambda part: is_early or part in self._spells)
+        if not is_early:
+            self._direct = {}
 
     def _due(self, situation: Situation, now: float) -> dict[str, Complaint]:
         due = {}
@@ -109,18 +112,19 @@ class HealthAlarms:
             if health.problem is None or situation.healths.get(_FOLLOWS.get(part, ""), Health()).problem:
                 continue
             spell = self._spells.setdefault(part, _Spell(now, now))
-            spell.last, rule = now, _rule(part, health, situation.is_working)
+            spell.last, rule = now, _rule(part, health)
             if now - spell.first >= rule.patience * _delay(situation.settings):
                 onset = clock.now() - round(SECOND * (now - spell.first))
                 due[part] = Complaint(rule.title, health.problem, onset, rule.severity)
         return due
 
     def _send_directly(self, settings: Settings, due: Mapping[str, Complaint]) -> None:
-        new = {part: complaint for part, complaint in due.items() if part not in self._unrecorded}
+        new = {part: complaint for part, complaint in due.items() if part not in self._direct}
         for event in health_events([], new, (), _site(settings), clock.now()):
             _log(event)
-            self._unrecorded[event.alarm.key] = event, DirectDelivery(settings, event)
-        for _, delivery in self._unrecorded.values():
+            self._unrecorded.append(event)
+            self._direct[event.alarm.key] = DirectDelivery(settings, event)
+        for delivery in self._direct.values():
             delivery.attempt()
 
 
@@ -135,12 +139,9 @@ def record_health(
     db: Database, settings: Settings, due: Mapping[str, Complaint], is_unsettled: Callable[[str], bool]
 ) -> None:
     def changes() -> list[alarms.Event]:
-        # A part may have two: one that was sent directly, and an older one that could not be read then.
         listed = find_alarms(db, kind=Kind.HEALTH, listed=True)
-        newest = {alarm.key: alarm for alarm in listed}
-        events = health_events([a for a in listed if a is not newest[a.key]], {}, (), "", clock.now())
-        unsettled = list(filter(is_unsettled, newest))
-        return events + health_events(newest.values(), due, unsettled, _site(settings), clock.now())
+        unsettled = [alarm.key for alarm in listed if is_unsettled(alarm.key)]
+        return health_events(listed, due, unsettled, _site(settings), clock.now())
 
     if changes():  # most looks then need no lock
         with transaction(db):
@@ -150,9 +151,7 @@ def record_health(
             _log(event)
 
 
-def _rule(part: str, health: Health, is_working: bool) -> _Rule:
-    if part == "storage" and not is_working:
-        return _UNWRITABLE
+def _rule(part: str, health: Health) -> _Rule:
     if health.is_stalled:
         return _Rule(f"loadvane's {part} has stalled")
     return _RULES.get(part, _Rule(f"loadvane's {part} is not working"))

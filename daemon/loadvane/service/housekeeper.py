@@ -63,7 +63,7 @@ class Housekeeper:
             retention.drop_finished_actions(db)
             self._drop_by_age(db, stop)
         limit = self._settings.retention.max_size_mb * MB
-        if retention.bytes_used(db) > limit:
+        if retention.bytes_used(db) > limit and not self._is_rolling_up(db):
             cause = f"the database reached retention.max_size_mb, {limit // MB:,}"
             self._shed(db, list(Old), lambda: retention.bytes_used(db) <= 0.95 * limit, cause, stop)
         self._make_room(db, stop)
@@ -85,6 +85,11 @@ class Housekeeper:
         with open_database(self._settings.state_dir) as db:
             self._make_room(db, Event())
             prove_writable(db)
+
+    def _is_rolling_up(self, db: Database) -> bool:
+        """Those readings cannot go yet, and nothing more valuable should go in their place."""
+        sites = self._settings.sites
+        return any(s in sites and sites[s].point(name) for s, name in retention.points_being_rolled_up(db))
 
     def _room(self, db: Database) -> int:
         return shutil.disk_usage(self._settings.state_dir).free + retention.bytes_free(db)

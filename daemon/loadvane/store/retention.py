@@ -52,6 +52,16 @@ def droppable(db: Database, what: Old, kept: int = 0) -> dict[int, range]:
     return found
 
 
+def points_being_rolled_up(db: Database) -> list[tuple[str, str]]:
+    """The site and name of each whose old readings are needed for now, as after an import."""
+    return db.execute(
+        """SELECT site, name FROM points LEFT JOIN rollups ON rollups.point = id
+           WHERE min(coalesce(changed_from, stale_from), coalesce(stale_from, changed_from))
+                 < (SELECT max(time) FROM readings WHERE readings.point = id) - ?""",
+        (ALWAYS_KEPT[Old.READINGS],),
+    ).fetchall()
+
+
 def drop(db: Database, what: Old, point: int, until: int) -> int:
     """Drop a bounded share of the point's oldest rows before `until`, and count them."""
     with transaction(db):

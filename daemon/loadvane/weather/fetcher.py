@@ -17,6 +17,7 @@ from loadvane.health import Health
 from loadvane.store.database import Database, open_database, transaction
 from loadvane.store.points import mark_complete, point_id
 from loadvane.store.readings import add_readings, readings_between
+from loadvane.store.steps import pruned_range
 from loadvane.store.weather import first_reading_time, replace_temperature_forecast
 from loadvane.weather.open_meteo import Hourly, WeatherError, fetch_archive, fetch_forecast
 
@@ -109,8 +110,14 @@ class WeatherFetcher:
         missing = {}
         for name in WEATHER_POINTS:
             if name not in self._settings.sites[site].points:  # the user's own point of that name wins
-                stored = readings_between(db, point_id(db, site, name), hours.start, hours.stop)
-                missing[name] = set(hours).difference(stored["time"].tolist())
+                point = point_id(db, site, name)
+                stored, dropped = (
+                    readings_between(db, point, hours.start, hours.stop),
+                    pruned_range(db, point),
+                )
+                missing[name] = {hour for hour in hours if hour not in dropped}.difference(
+                    stored["time"].tolist()
+                )
         return missing
 
     def _store(self, db: Database, site: str, hourly: Hourly, missing: dict[str, set[int]]) -> None:

@@ -12,6 +12,7 @@ from threading import Lock, Thread
 from typing import ParamSpec, TypeVar
 
 import loky
+import pandas as pd
 
 from loadvane.worker.jobs import training_seconds
 
@@ -123,6 +124,7 @@ def _exit_with(parent: int) -> None:
 
 def _step_back(niceness: int, parent: int) -> None:
     os.nice(niceness)
+    pd.set_option("mode.string_storage", "python")  # the daemon has no Arrow to read the results with
     Thread(target=_exit_with, args=(parent,), daemon=True).start()
     with suppress(OSError):  # when memory runs out, Linux is to kill this and not the daemon
         Path("/proc/self/oom_score_adj").write_text("1000", encoding="ascii")

@@ -82,6 +82,16 @@ def test_aliases_survive_a_restart(mosquitto, tmp_path):
         assert wait_for_readings(settings, "a_kw", 3) == [41.3, 2, None]
 
 
+def test_a_compressed_payload_is_reported():
+    bench = Bench(settings_of(POINTS))
+
+    assert (
+        bench.send("spBv1.0/g/DDATA/n/a", payload_class()(uuid=b"SPBV1.0_COMPRESSED").SerializeToString())
+        == []
+    )
+    assert "compressed" in bench.refusals[0].detail
+
+
 @pytest.mark.parametrize("opted_in", [False, True])
 def test_a_rebirth_is_asked_for_once_and_only_if_opted_in(mosquitto, tmp_path, opted_in):
     settings, heard = settings_of(POINTS, tmp_path, url=mosquitto.url, sparkplug_rebirth=opted_in), []

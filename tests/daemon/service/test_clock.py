@@ -1,14 +1,17 @@
 """The clock is moved for this process alone."""
 
 import time
+from datetime import UTC, datetime
 
 import pytest
 
 from loadvane import clock
 from loadvane.clock import DAY, HOUR, MINUTE
+from loadvane.pipeline.live import Pipeline
 from loadvane.pipeline.state import SiteState
 from loadvane.service import clock_check
-from loadvane.service.clock_check import ClockCheck, forget_future
+from loadvane.service.clock_check import ClockCheck
+from loadvane.service.timetable import Timetable
 from loadvane.store.database import open_database
 from loadvane.store.intake import Presence
 from loadvane.store.points import point_id
@@ -32,6 +35,16 @@ def pipeline_of(gateway):
 def frontier(gateway):
     with open_database(gateway.state_dir) as db:
         return SiteState.decode(read_state(db, "hq")).frontier
+
+
+def test_the_timetable_makes_up_for_years_with_one_run(gateway):
+    timetable = Timetable(gateway.settings, Pipeline(gateway.settings, print, lambda: None))
+    then = datetime(2026, 1, 1, 12, 10, tzinfo=UTC)
+
+    for job, first in zip(timetable._scheduler.get_jobs(), ("12:10:30", "13:00:02"), strict=True):
+        job.next_run_time = job.trigger.get_next_fire_time(None, then)
+        assert f"{job.next_run_time:%T}" == first
+        assert len(job._get_run_times(then.replace(year=2036))) == 1
 
 
 def test_in_1970_the_backlog_waits_at_the_broker_until_the_clock_is_set(gateway, set_clock):
@@ -90,7 +103,7 @@ def test_a_jump_ahead_raises_no_silence_and_holds_no_value_and_can_be_undone(gat
         assert steps_between(db, point_id(db, "hq", "valve"), start + HOUR, start + 9 * DAY).empty
 
     set_clock(0)
-    assert forget_future(gateway.settings, clock.now()) == 1
+    assert "Readings deleted: 1." in gateway.process.command("forget-future", "--yes").stdout
     gateway.start()
     wait_for(lambda: start - 2 * HOUR < frontier(gateway) <= clock.now(), "the present to be judged again")
     assert gateway.values() == list(range(180))

@@ -10,6 +10,7 @@ import pytest
 from loadvane.pipeline import live
 from loadvane.service.crew import PartFailedError
 from loadvane.service.timetable import Timetable
+from tests.daemon.ingest.rig import problems
 from tests.daemon.service.gateway import Gateway, numbered, stored_values
 from tests.running import Building, Daemon
 from tests.servers import Mosquitto, is_listening, wait_for
@@ -42,6 +43,7 @@ class Systemd:
 
 @pytest.fixture
 def systemd(monkeypatch):
+    """Ask for it after any broker, which would notify it too."""
     listener = Systemd()
     for name, value in listener.environment.items():
         monkeypatch.setenv(name, value)
@@ -80,7 +82,7 @@ def test_the_watchdog_is_fed_without_a_broker_but_not_while_the_pipeline_hangs(
 
 
 def test_a_reload_loses_no_reading_even_at_qos_0_and_bad_settings_leave_the_old_ones(
-    systemd, tmp_path, mosquitto
+    tmp_path, mosquitto, systemd
 ):
     sent, enough = [], Event()
 
@@ -136,6 +138,7 @@ def test_readings_flow_again_after_the_broker_has_forgotten_the_session(gateway)
     gateway.send(range(5, 10))
 
     wait_for(lambda: gateway.values() == list(range(10)))
+    assert problems(gateway.settings) == {("broker", "session forgotten"): 1}
 
 
 def test_healthz_answers_200_only_while_subscribed(tmp_path):

@@ -23,6 +23,8 @@ def test_a_broker_that_is_down_is_one_alarm_across_a_restart_and_clears_when_it_
         (notice,) = wait_for(gateway.notices, "the alarm")
         assert (notice["kind"], notice["title"]) == ("health", DEAF)
         assert "Connection refused" in notice["message"]
+        for page in ("/", "/alarms", f"/alarms/{notice['id']}"):
+            assert DEAF in gateway.process.get(page).text
         submit(gateway.settings, AlarmAction(Verb.ACKNOWLEDGE, "hq", (notice["id"],), who="Ann"))
         with pytest.raises(ActionError):
             submit(gateway.settings, AlarmAction(Verb.DISMISS, "hq", (notice["id"],)))

@@ -14,13 +14,14 @@ from loadvane.store.spool import stored_range
 from tests.meters import START, Meters, at, every
 
 DAYS = 1440
+SITE = {"timezone": "UTC", "points": {"main": {"kind": "power"}}}
 INFLUXDB = {"influxdb": {"database": "building"}}
 
 
 @pytest.fixture
 def tidy(db, tmp_path):
     def run(more=None, **limits):
-        table = {"state_dir": tmp_path / "state", "sites": {"hq": {"timezone": "UTC"}}, "retention": limits}
+        table = {"state_dir": tmp_path / "state", "sites": {"hq": SITE}, "retention": limits}
         keeper = Housekeeper(parse_settings(table | (more or {}), "the test"))
         keeper.tidy(db, Event())
         return keeper.health().problem
@@ -123,6 +124,16 @@ def test_steps_go_last_and_never_those_that_the_models_need(db, tidy):
 
     assert "Old steps and alarms were dropped" in tidy(max_size_mb=1)
     assert at(0) < meters.rows()["time"][0] <= at(1000 * DAYS)
+
+
+def test_nothing_makes_way_for_an_import_until_that_is_in_the_steps(db, tidy):
+    old, imported = filled(db, 900, minutes=60), Meters(db, kind="power")
+    imported.store(every(1, range(40 * DAYS)))
+    sites = {"sites": {imported.name: {"timezone": "UTC", "points": {"m": {"kind": "power"}}}}}
+
+    tidy(sites, max_size_mb=1)
+
+    assert days_of_readings(old) > 899
 
 
 def test_a_disk_that_something_else_has_filled_costs_readings_but_no_step(db, tidy, monkeypatch):

@@ -39,7 +39,7 @@ def test_with_no_room_at_all_the_alarm_still_gets_out_once_and_no_reading_is_los
 
         assert (event["id"], event["severity"]) == (notice["id"], "critical")
         assert gateway.healthz().status_code == 503
-        assert "storage: Nothing can be written" in daemon.command("status").stdout
+        assert "disk: Nothing can be written" in daemon.command("status").stdout
         assert len(gateway.notices()) == 1
 
         resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)

@@ -17,6 +17,7 @@ _LEVELS = {"NBIRTH": 4, "NDATA": 4, "NDEATH": 4, "DBIRTH": 5, "DDATA": 5, "DDEAT
 _SIGNED_BITS = {1: 8, 2: 16, 3: 32, 4: 64}  # by datatype
 _BOOLEAN = 11
 _GOOD = 192
+_COMPRESSED = b"SPBV1.0_COMPRESSED"  # Eclipse Tahu's extension, which hides the metrics in a body
 _VALUE_FIELDS = ("double_value", "float_value", "int_value", "long_value", "boolean_value", "string_value")
 
 
@@ -65,6 +66,8 @@ class Sparkplug:
             message = payload_class().FromString(payload)
         except DecodeError:
             raise RefusalError(Reason.UNREADABLE, "not a Sparkplug B payload") from None
+        if message.uuid == _COMPRESSED:
+            raise RefusalError(Reason.UNREADABLE, "it is compressed; turn that off at the node")
         if kind == "NDEATH" and self._is_of_an_earlier_session(source, message):
             return {}
         ended = [source]
