@@ -16,6 +16,7 @@ from loadvane.pipeline.state import SiteState
 from loadvane.store.database import Database
 from loadvane.store.forecasts import forecasts_between
 from loadvane.store.spool import stored_range
+from loadvane.store.standings import read_standings
 from loadvane.store.steps import step_frame
 from loadvane_models.forecast.blend import CLUSTER_ENSEMBLE, GA_TCN, PROFILE
 from loadvane_models.forecast.options import LOOKBACK
@@ -33,7 +34,9 @@ def alarms_at(
     ranges = {key: span for key in roster.layout.meters if (span := stored_range(db, "steps", int(key)))}
     mute(state, roster, roster.names, start)
     enrol(state, roster, {key: first for key, (first, _) in ranges.items()})
-    until = {key: last + roster.site.grid.step for key, (_, last) in ranges.items()}
+    # The last stored step may not have ended, and then it was not judged.
+    judged = {str(point): standing.judged_until for point, standing in read_standings(db).items()}
+    until = {key: judged.get(key, last + roster.site.grid.step) for key, (_, last) in ranges.items()}
     first = min(meter.cursor for meter in state.meters.values())
     steps, members = _steps_and_members(db, roster, first, max(until.values()))
     for factor in factors:
