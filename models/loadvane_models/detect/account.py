@@ -19,6 +19,8 @@ class Account(Struct):
     reading: float | None = None
     weather: float | None = None  # the part of `excess` that the weather could account for
     parts: dict[str, float] = {}
+    marked: tuple[int, float, float] | None = None  # steps, excess and normal at the last deviating step
+    withheld: float = 0.0
     unreported: list[float] = []
 
     @classmethod
@@ -36,9 +38,22 @@ class Account(Struct):
         """Add a step to a lasting change, whose sub-meters and weather keep the shares they had."""
         before = self.excess
         self.add(reading, normal)
+        self.mark()
         growth = self.excess / before if before else 1.0
         self.parts = {name: growth * excess for name, excess in self.parts.items()}
         self.weather = self.weather and abs(growth) * self.weather
+
+    def mark(self) -> None:
+        """Report means up to here, so that the quiet hours before clearing do not water them down."""
+        self.marked = (self.steps, self.excess, self.normal)
+        if self.unreported:
+            self.unreported[-1] += self.withheld
+            self.withheld = 0.0
+
+    def withhold(self) -> None:
+        """The latest step may be past the fault's end. It is charged only if the fault goes on."""
+        self.withheld += self.unreported[-1]
+        self.unreported[-1] = 0.0
 
     def add_gap(self) -> None:
         self.unreported.append(0.0)
@@ -49,7 +64,8 @@ class Account(Struct):
 
     def report(self, *, lasting: bool = False, limit: float = nan, part: str | None = None) -> Condition:
         new_excess, self.unreported = tuple(self.unreported), []
-        excess = self.excess / max(self.steps, 1)
+        steps, total, normal = self.marked or (self.steps, self.excess, self.normal)
+        excess = total / max(steps, 1)
         weather_share = None
         if self.weather is not None:
             weather_share = min(1.0, self.weather / abs(self.excess)) if self.excess else 0.0
@@ -59,7 +75,7 @@ class Account(Struct):
             onset=self.onset,
             new_excess=new_excess,
             excess=excess,
-            normal=self.normal / self.steps if self.steps else nan,
+            normal=normal / steps if steps else nan,
             reading=nan if self.reading is None else self.reading,
             limit=limit,
             parts={name: share * excess for name, share in shares_of(self.excess, self.parts).items()},

@@ -10,6 +10,7 @@ from loadvane_models.detect.load_watch import LoadWatch
 from loadvane_models.detect.meter_faults import MeterCheck
 from loadvane_models.series.calendar import Moment
 
+_PART_STUCK_HOURS = 8  # a sub-meter watches few loads, and is often steady
 _FLAT_OUT_HOURS = 12  # plant that is running flat out is steady too, so under a deviation "stuck" waits
 
 
@@ -70,7 +71,7 @@ class Comparator(Struct):
     def _screen_parts(self, observation: Observation, policy: Policy) -> dict[str, float | None]:
         self.parts = {name: self.parts.get(name) or MeterCheck(name) for name in observation.parts}
         # When a whole device freezes, the meter's own alarm says it all.
-        patience = inf if self.meter.stuck or self.meter.may_be_stuck else 0
+        patience = inf if self.meter.stuck or self.meter.may_be_stuck else _PART_STUCK_HOURS
         return {
             name: self.parts[name].screen(observation.time, value, policy, patience)
             for name, value in observation.parts.items()

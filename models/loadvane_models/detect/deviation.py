@@ -12,11 +12,11 @@ from loadvane_models.detect.step import Day, Step
 _HOLD_SIZE, _HOLD_SPREADS = 0.064, 0.95
 _HOLD_GROWTH = 0.15  # a day: an expectation that stands still goes stale
 _HOLD_LOW = 1.5
-_HOLD_MOST = 0.6  # of the deviation's own size
-_OFF_HOURS_LEAST, _OFF_HOURS_MOST, _OFF_PER_HOUR = 1.3, 8.0, 0.3
+_HOLD_LEAST, _HOLD_MOST = 0.15, 0.6  # of the deviation's own size
+_OFF_HOURS_LEAST, _OFF_HOURS_MOST, _OFF_PER_HOUR = 1.3, 7.0, 0.3
 _RECURRING_OFF_HOURS = 24
-_RELAPSE = 0.7  # hours of quiet that one hour of excess undoes
-_BUSIER, _QUIETER = 0.13, 0.6
+_RELAPSE = 0.45  # hours of quiet that one hour of excess undoes
+_BUSIER, _QUIETER = 0.17, 0.7
 _SUDDEN_HOURS = 6
 _SHAPE_RATE = 0.35
 
@@ -39,13 +39,15 @@ class Loads(Struct):
         self.total += excess * expected
         self.squares += excess * expected**2
 
-    def likeness(self, expected: float, excess: float) -> float:
+    def likeness(self, expected: float, excess: float, active_hours: float) -> float:
         """How much a normal step at this load says. A normal day does not show that the nights are mended."""
         if not self.weight:
             return 1.0
         mean = self.total / self.weight
         reach = 1.1 * sqrt(max(0.0, self.squares / self.weight - mean**2)) + 0.3 * excess
-        return _BUSIER if expected > mean + reach else _QUIETER if expected < mean - reach else 1.0
+        if expected < mean - reach:
+            return _QUIETER if active_hours <= _SUDDEN_HOURS else _BUSIER
+        return _BUSIER if expected > mean + reach else 1.0
 
 
 class Deviation(Struct):
@@ -72,7 +74,8 @@ class Deviation(Struct):
         self.account.add(step.value, step.expected)
         self.account.add_parts(expectation.parts.excesses(step, effect))
         if step.temperatures is not None:
-            self.account.weather = (self.account.weather or 0.0) + expectation.weather_doubt(step, effect)
+            doubt = expectation.weather_doubt(step, effect)[self.sign > 0]
+            self.account.weather = (self.account.weather or 0.0) + doubt
         known = self.shape.get(step.slot, step.excess)
         self.shape[step.slot] = known + _SHAPE_RATE * (step.excess - known)
 
@@ -80,6 +83,7 @@ class Deviation(Struct):
         self.active_hours += hours
         self.active_excess += (excess - self.active_excess) * hours / self.active_hours
         self.loads.add(expected, excess)
+        self.account.mark()
         self.quiet_steps = 0
 
     def goes_on(self, value: float, normal: Normal, expectation: Expectation, policy: Policy) -> bool:
@@ -87,7 +91,7 @@ class Deviation(Struct):
         self.open_hours += hours
         hold = hold_level(normal, expectation.size.value, policy) * (1.0 if self.sign > 0 else _HOLD_LOW)
         stale = _HOLD_SPREADS * normal.spread * (1 + _HOLD_GROWTH * self.open_hours / 24)
-        hold = max(hold, min(stale, _HOLD_MOST * self.active_excess))
+        hold = max(hold, _HOLD_LEAST * self.active_excess, min(stale, _HOLD_MOST * self.active_excess))
         telling = hours * expectation.steadiness(normal)
         if excess > hold:
             self.note_excess(normal.expected, excess, hours)
@@ -95,7 +99,9 @@ class Deviation(Struct):
             self.confirmed = True
             return True
         self.quiet_steps += 1
-        self.quiet_hours += telling * self.loads.likeness(normal.expected, self.active_excess)
+        self.quiet_hours += telling * self.loads.likeness(
+            normal.expected, self.active_excess, self.active_hours
+        )
         if self.recurring and self.quiet_steps * hours < _RECURRING_OFF_HOURS:
             return self.confirmed
         needed = min(_OFF_HOURS_MOST, _OFF_HOURS_LEAST + _OFF_PER_HOUR * self.active_hours)

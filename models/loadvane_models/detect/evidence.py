@@ -14,10 +14,14 @@ from loadvane_models.detect.step import MS_PER_HOUR, Step, clipped
 _JUMP_HOURS = (1, 2, 4)
 _JUMP_Z, _JUMP_Z_DECAY = 3.1, 0.58  # a jump that holds for more steps need not be as rare
 _JUMP_FLOOR, _JUMP_FLOOR_DECAY = 0.19, 0.2
-_BRIEF_DIP, _HELD_DIP = 1.75, 0.85  # a dip of under two hours is mostly a glitch in the readings
+_BRIEF_DIP, _HELD_DIP = 1.75, 0.75  # a dip of under two hours is mostly a glitch in the readings
 _LOW_DRIFT = 2.8  # using less is seldom a fault, and costs nothing
 _OFF_NORMAL = 0.75  # of the threshold: a return to normal is a change too, but no fault
 _CLIP_SPREADS, _CLIP_SIZE = 3.8, 0.13
+_PEAK_SHARE = 0.65
+_TAIL_SHARE, _TAIL_MARGIN = 0.005, 1.1
+_JUMP_HEED = 0.4  # jumps are also calibrated by their own tail
+_SHORTFALL = 3.0
 _QUANTILE_RATE = 0.001
 
 
@@ -29,7 +33,7 @@ class DriftTest(NamedTuple):
     floor: float
 
 
-_DRIFT_TESTS = (DriftTest(24, 56, 0.85, 2.4, 0.09), DriftTest(48, 168, 0.5, 1.5, 0.067))
+_DRIFT_TESTS = (DriftTest(24, 56, 0.85, 2.6, 0.1), DriftTest(48, 168, 0.5, 1.65, 0.075))
 _KEPT_HOURS = max(test.hours + test.earlier_hours for test in _DRIFT_TESTS)
 
 
@@ -42,33 +46,41 @@ class Quantile(Struct):
     """Follows the size that a test's score exceeds at the given share of healthy steps."""
 
     share: float
-    value: float = 2.0
+    value: float
+    least: float
     samples: int = 0
 
     def learn(self, score: float) -> None:
         self.samples += 1
         rate = max(_QUANTILE_RATE, 10 / (self.samples + 300))
         self.value *= exp(rate * ((score > self.value) - self.share) / sqrt(self.share))
-        self.value = max(self.value, 0.5)
+        self.value = max(self.value, self.least)
 
 
 class Jumps(Struct):
     """Has the load left the forecast, and stayed away for every step since?"""
 
     spread: Spread = field(default_factory=lambda: Spread(rate=0.045))
-    usual: Quantile = field(default_factory=lambda: Quantile(share=0.19))
+    usual: Quantile = field(default_factory=lambda: Quantile(0.19, value=2.0, least=0.8))
+    tail: Quantile = field(default_factory=lambda: Quantile(_TAIL_SHARE, value=5.0, least=1.0))
     # For each of the latest steps: the reading's and the forecast's excess, the unexplained excess, the noise.
     recent: list[tuple[float, float, float, float]] = []
 
-    def add(self, step: Step, miss: float, beyond: float, size: float, hours: float) -> None:
+    def add(self, step: Step, miss: float, beyond: float, size: float) -> None:
         noise = self.spread.at(step, size)
-        self.recent.append((step.excess, step.excess - miss, beyond, noise))
-        del self.recent[: -round(_JUMP_HOURS[-1] / hours)]
-        self.usual.learn(abs(miss) / noise)
+        # An explanation that falls far short of a jump explains none of it.
+        unexplained = clipped(_SHORTFALL * beyond, abs(step.excess))
+        self.recent.append((step.excess, step.excess - miss, unexplained, noise))
+
+    def learn(self, step: Step, miss: float, size: float, hours: float) -> None:
+        score = miss / self.spread.at(step, size)
+        self.usual.learn(abs(score))
+        self.tail.learn(score)
         self.spread.learn(step, miss, size, hours)
 
     def test(self, normal: Normal, size: float, sensitivity: Sensitivity, policy: Policy) -> Finding | None:
         hours = policy.step_minutes / 60
+        del self.recent[: -round(_JUMP_HOURS[-1] / hours)]
         for steps in sorted({1, *(round(window / hours) for window in _JUMP_HOURS)}):
             if steps > len(self.recent):
                 break
@@ -77,20 +89,29 @@ class Jumps(Struct):
             jump = (min(excesses) if beyond > 0 else max(excesses)) - forecasts[0]
             if jump * beyond <= 0:
                 continue
-            noise = _JUMP_Z / steps**_JUMP_Z_DECAY * self.usual.value * hypot(*noises)
+            noise = self._z(jump, steps) * hypot(*noises)
             # Plant that trips takes a share of the present load, whereas a stray load is the same at any hour.
             floor = _JUMP_FLOOR / (steps * hours) ** _JUMP_FLOOR_DECAY
-            floor *= size if jump > 0 else max(abs(normal.expected), size / 4)
+            floor *= (
+                max(size, _PEAK_SHARE * abs(normal.expected))
+                if jump > 0
+                else max(abs(normal.expected), size / 4)
+            )
             side = 1.0 if jump > 0 else _BRIEF_DIP if steps * hours < 2 else _HELD_DIP
-            threshold = sensitivity.threshold(jump, side * noise, side * floor, policy)
+            threshold = sensitivity.threshold(jump, side * noise, side * floor, policy, _JUMP_HEED)
             if abs(jump) > threshold and abs(beyond) > _OFF_NORMAL * threshold:
                 return Finding(beyond, steps)
         return None
 
     def margin(self, step: Step, size: float, sensitivity: Sensitivity, policy: Policy) -> float:
         """The threshold for a rise in one step."""
-        noise = _JUMP_Z * self.usual.value * self.spread.at(step, size)
-        return sensitivity.threshold(1, noise, _JUMP_FLOOR * size, policy)
+        noise = self._z(1, 1) * self.spread.at(step, size)
+        return sensitivity.threshold(1, noise, _JUMP_FLOOR * size, policy, _JUMP_HEED)
+
+    def _z(self, direction: float, steps: int) -> float:
+        # A boiler that fires in bursts has a long upper tail, which its usual noise does not show.
+        tail = _TAIL_MARGIN * self.tail.value / steps if direction > 0 else 0.0
+        return float(max(_JUMP_Z * self.usual.value / steps**_JUMP_Z_DECAY, tail))
 
 
 class Drifts(Struct):
@@ -100,7 +121,9 @@ class Drifts(Struct):
     are clipped: they are the business of `Jumps`.
     """
 
-    usual: list[Quantile] = field(default_factory=lambda: [Quantile(share=0.29) for _ in _DRIFT_TESTS])
+    usual: list[Quantile] = field(
+        default_factory=lambda: [Quantile(0.29, value=1.0, least=0.42) for _ in _DRIFT_TESTS]
+    )
     hour: int = 0
     weights: list[float] = []  # by hour, the latest last
     weighted: list[float] = []

@@ -5,7 +5,7 @@ be trusted, so neither a fault nor its slow beginning becomes normal.
 """
 
 from collections.abc import Iterable
-from math import sqrt
+from math import hypot, sqrt
 from typing import NamedTuple
 
 from msgspec import Struct, field
@@ -21,11 +21,13 @@ from loadvane_models.series.calendar import Moment
 DELAY_HOURS = 5 * 24
 _LEARNING_HOURS = 4 * 24
 _BELIEVED_SPREADS = 2.0
-_WEATHER_DOUBT = 0.4  # of the weather's effect
+_WEATHER_DOUBT = 0.35  # of the weather's effect
+_WEATHER_DRIVEN = 0.13  # of the size, for the weather's usual effect
+_LEAST_DOUBT, _MOST_DOUBT = 0.5, 2.0
+_PROVEN_HOURS = 120 * 24  # a younger meter may not have seen its season yet
 _PER_UNHEARD_DEGREE = 0.06  # of the size
 _HOLIDAY_OPERATION = 0.6  # of the way from a day off to a working day
 _HOLIDAY_SAVING = 0.5  # of the load of a day off
-_SHORTFALL = 2.0
 _SETTLING_DAYS = 14
 _NEW_PERIOD_HOURS = 7 * 24
 _STALE_DAYS = 28
@@ -41,10 +43,8 @@ class Normal(NamedTuple):
     spread: float
 
     def beyond(self, value: float) -> float:
-        """The excess that is left unexplained. An explanation that falls far short explains nothing."""
-        if value > self.high:
-            return min(value - self.expected, _SHORTFALL * (value - self.high))
-        return max(value - self.expected, _SHORTFALL * (value - self.low)) if value < self.low else 0.0
+        """The excess that is left unexplained."""
+        return value - self.high if value > self.high else value - self.low if value < self.low else 0.0
 
 
 class Expectation(Struct):
@@ -62,6 +62,7 @@ class Expectation(Struct):
     precision: float = 0.0  # the mean of 1 / spread²
     pending: list[Step] = []  # the latest steps, gaps included
     today: int = 0
+    goes_negative: bool = False
     learning_hours: float = _LEARNING_HOURS  # still to go before deviations are judged
     settled_hours: float = 0.0
 
@@ -87,7 +88,7 @@ class Expectation(Struct):
         if level is None:
             return None
         size, effect = self.size.value, self.effect(step)
-        low = high = expected = level + effect
+        low = high = expected = level + effect if self.goes_negative else max(0.0, level + effect)
         if self.alternative and (other := self.alternative.expect(step, self.weather)) is not None:
             low, high = min(low, other), max(high, other)
         for shift in shifts:
@@ -95,15 +96,28 @@ class Expectation(Struct):
         if step.day > Day.REST:
             high += _HOLIDAY_OPERATION * max(0.0, self.profile.levels.get(step.minute, level) - level)
             low -= abs(low) * (1.0 if step.day is Day.CLOSED else _HOLIDAY_SAVING)
-        doubt, (fall, rise) = self.weather_doubt(step, effect), self.last_year.allowance(step)
-        # No weather lowers a load by being unheard of.
-        low += fall - self._doubt_of(step, effect)
-        return Normal(expected, low, high + rise + doubt, self.spread.at(step, size))
+        (below, above), (fall, rise) = self.weather_doubt(step, effect), self.last_year.allowance(step)
+        return Normal(expected, low + fall - below, high + rise + above, self.spread.at(step, size))
 
-    def weather_doubt(self, step: Step, effect: float) -> float:
-        """How much more than its expected effect the weather could account for."""
-        unheard_of = self.weather.unheard_of(step.temperatures) if step.temperatures else 0.0
-        return self._doubt_of(step, effect) + _PER_UNHEARD_DEGREE * self.size.value * unheard_of
+    def weather_doubt(self, step: Step, effect: float) -> tuple[float, float]:
+        """How much less, and how much more, than its expected effect the weather could account for."""
+        if step.temperatures is None:
+            return 2 * self.usual_effect, 2 * self.usual_effect
+        doubt = hypot(_WEATHER_DOUBT * effect, self.weather.doubt(step, self.profile.climate.get(step.hour)))
+        # A meter that lives by the weather also feels the sun, the wind and the season, which are not measured.
+        least = _LEAST_DOUBT if self.size.hours > _PROVEN_HOURS else _MOST_DOUBT
+        doubt *= min(_MOST_DOUBT, max(least, self._dependence))
+        unheard_of = self.weather.unheard_of(step.temperatures)
+        return doubt, doubt + _PER_UNHEARD_DEGREE * self.size.value * unheard_of
+
+    @property
+    def scale(self) -> float:
+        """The size from which default floors are taken. It is larger where the weather moves the load more."""
+        return self.size.value * min(_MOST_DOUBT, max(1.0, self._dependence))
+
+    @property
+    def _dependence(self) -> float:
+        return self.usual_effect / (_WEATHER_DRIVEN * self.size.value or 1.0)
 
     def steadiness(self, normal: Normal) -> float:
         """How telling this hour is, where 1 is an ordinary hour."""
@@ -112,14 +126,22 @@ class Expectation(Struct):
     def effect(self, step: Step) -> float:
         return self.weather.effect(step, self.profile.climate.get(step.hour))
 
-    def note_healthy(self, step: Step, value: float, hours: float) -> None:
+    def note(self, step: Step, value: float, hours: float, in_alarm: bool) -> None:
+        """Take in what any sound reading may teach, under alarm or not."""
+        self.goes_negative |= value < 0
+        if step.expected is not None and self.learning_hours <= 0:
+            self.last_year.record(step)
+        if (step.minute + 30) % 60 < 60 * hours or hours >= 1:
+            self.weather.learn(step, value, self.size.value, in_alarm)
+
+    def note_healthy(self, step: Step, value: float, hours: float, idle: bool) -> None:
         """Take in the size and the noise of a step that is under no alarm."""
         self.size.learn(value, hours)
         if self.learning_hours > 0:
             self.learning_hours -= hours
         else:
             self.settled_hours += hours
-        if step.expected is not None and step.day <= Day.REST:
+        if step.expected is not None and step.day <= Day.REST and not idle:
             self.spread.learn(step, step.excess, self.size.value, hours)
             precision = 1 / self.spread.at(step, self.size.value) ** 2
             self.precision += (precision - self.precision) * hours / min(self.settled_hours + hours, 7 * 24)
@@ -142,9 +164,6 @@ class Expectation(Struct):
         self.profile.unsettle(0)
         self.spread = Spread(self.spread.rate)
         self.learning_hours, self.settled_hours = hours, 0.0
-
-    def _doubt_of(self, step: Step, effect: float) -> float:
-        return 2 * self.usual_effect if step.temperatures is None else _WEATHER_DOUBT * abs(effect)
 
     def _enter(self, period: str, hours: float) -> None:
         self._learn_all_but(0, hours)
@@ -174,4 +193,6 @@ class Expectation(Struct):
                 self.profile.learn(step, step.value, self.weather, limit, hours)
                 self.parts.learn(step, effect, self.profile.visits[step.slot], hours)
                 if step.temperatures is not None:
-                    self.usual_effect += (abs(effect) - self.usual_effect) * hours / (14 * 24)
+                    self.usual_effect += (
+                        (abs(effect) - self.usual_effect) * hours / min(self.size.hours + hours, 14 * 24)
+                    )

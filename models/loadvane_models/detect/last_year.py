@@ -7,9 +7,9 @@ from loadvane_models.detect.step import Day, Step
 _CELLS = 3 * 24  # the hours of a working day, a day off and a holiday
 _WEEKS_PER_YEAR = 52
 _LEAST_PERCENT = 6  # on average over a day; less is noise
-_LEAST_NOISES = 1.5
+_LEAST_NOISES = 2.0
 _MOST_PERCENT = 9999
-_MARGIN = 1.0
+_HINT = 0.35  # the part that is allowed for of a change that may have been noise
 
 
 def _cell(step: Step) -> int:
@@ -26,7 +26,7 @@ class Week(Struct, array_like=True):
 
 
 class LastYear(Struct):
-    weeks: dict[int, Week] = {}  # only those in which something happened
+    weeks: dict[int, Week] = {}
     week: int = 0
     sums: list[float] = field(default_factory=_zeros)
     counts: list[float] = field(default_factory=_zeros)
@@ -58,15 +58,14 @@ class LastYear(Struct):
         least = max(_LEAST_PERCENT, _LEAST_NOISES * 100 * noise / size)
         for start in range(0, _CELLS, 24):
             if abs(sum(percents[start : start + 24])) < 24 * least:
-                percents[start : start + 24] = [0] * 24
-        if any(percents):
-            self.weeks[self.week] = Week(size, percents)
+                percents[start : start + 24] = [round(_HINT * p) for p in percents[start : start + 24]]
+        self.weeks[self.week] = Week(size, percents)
 
     def _recall(self, week: int) -> None:
         """Dates move by a week from year to year. Holidays aside, a change counts if it held for two weeks."""
         nearby = [self.weeks.get(n) for n in range(week - 1, week + 3)]
         for cell in range(_CELLS):
-            seen = [_MARGIN * w.size * w.percents[cell] / 100 if w else 0.0 for w in nearby]
+            seen = [w.size * w.percents[cell] / 100 if w else 0.0 for w in nearby]
             spans = [seen[i : i + (1 if cell >= Day.HOLIDAY * 24 else 2)] for i in range(3)]
             self.rises[cell] = max(0.0, *map(min, spans))
             self.falls[cell] = min(0.0, *map(max, spans))

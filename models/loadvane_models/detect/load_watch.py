@@ -20,6 +20,7 @@ from loadvane_models.series.calendar import MINUTES_PER_DAY, Moment
 _BAND_SPREADS = 2.3  # hold 90 % of a Laplace distribution
 _RECURRING_WARINESS = 1.1  # what is left of it some 30 hours after an alarm
 _EARLY_MARGIN, _EARLY_SIZE, _EARLY_CAUTION = 1.5, 0.4, 1.3
+_IN_ALARM = 0.5
 _WILD_FORECAST = 1e15
 
 
@@ -58,12 +59,16 @@ class LoadWatch(Struct):
         normal = self._normal(step)
         step.value = None if value is None else rounded(value)
         step.expected = None if normal is None else rounded(normal.expected)
-        if value is not None and normal and self.ready:
-            expectation.last_year.record(step)
-            if was_stuck and not self.deviation:
+        if value is not None:
+            expectation.note(step, value, hours, in_alarm=self.deviation is not None)
+            if was_stuck and normal and self.ready and not self.deviation:
                 self._resume(was_stuck, observation.time, value, normal, policy)
         self._follow_lasting(step, hours)
         if self.deviation:
+            if value is not None and not self.after_gap and abs(observation.forecast) < _WILD_FORECAST:
+                self.jumps.learn(
+                    step, value - observation.forecast, expectation.size.value, _IN_ALARM * hours
+                )
             self._follow(self.deviation, observation.time, step, normal, policy)
         elif value is not None:
             self._examine(observation, step, value, normal, policy, may_be_stuck)
@@ -101,8 +106,8 @@ class LoadWatch(Struct):
         shifted = expectation.profile.shifted(deviation.shifts(expectation.profile.levels))
         expectation.tolerate(shifted, days=1 + deviation.active_hours / 4)
         expectation.trust(deviation.steps, True)
-        self.sensitivity.count_alarm()
         self._close(deviation)
+        self.sensitivity.count_alarm()
 
     def jump_limits(self, forecast: float, moment: Moment, policy: Policy) -> tuple[float, float] | None:
         expectation, size = self.expectation, self.expectation.size.value
@@ -145,16 +150,22 @@ class LoadWatch(Struct):
         """Look for a new deviation."""
         expectation, hours, size = self.expectation, policy.step_minutes / 60, self.expectation.size.value
         leaking_hours, finding = self.base.leaking_hours(value, hours), None
+        # A summer without heating must not make the winter's noise look new.
+        idle = self.base.is_idle(size) and abs(value) < 0.1 * size
         if normal is not None:
             beyond, forecast = normal.beyond(value), observation.forecast
             if self.after_gap or not isfinite(forecast) or abs(forecast) > _WILD_FORECAST:
                 forecast = normal.expected + (self.jumps.recent[-1][0] if self.jumps.recent else 0.0)
-            self.jumps.add(step, value - forecast, beyond, size, hours)
-            if self.ready:
+            self.jumps.add(step, value - forecast, beyond, size)
+            if not idle:
+                self.jumps.learn(step, value - forecast, size, hours)
+            finding = self.jumps.test(normal, expectation.scale, self.sensitivity, policy)
+            if not self.ready:
+                finding = None
+            else:
                 self.drifts.add(beyond, normal.spread, size, hours)
-                finding = self.jumps.test(normal, size, self.sensitivity, policy)
                 if (observation.time // 60_000 + policy.step_minutes) % 60 < policy.step_minutes:
-                    finding = finding or self.drifts.test(size, self.sensitivity, policy)
+                    finding = finding or self.drifts.test(expectation.scale, self.sensitivity, policy)
             # A deviation that is already over is not worth an alarm.
             if finding and beyond * (1 if finding.excess > 0 else -1) < hold_level(normal, size, policy):
                 finding = None
@@ -167,7 +178,7 @@ class LoadWatch(Struct):
         elif finding and not wait:
             self._open(Kind.SUDDEN if finding.steps else Kind.SUSTAINED, observation.time, finding, policy)
         if not self.deviation:
-            expectation.note_healthy(step, value, hours)
+            expectation.note_healthy(step, value, hours, idle)
             self.base.add(value)
 
     def _is_start_of_season(self, finding: Finding, policy: Policy) -> bool:
@@ -180,9 +191,7 @@ class LoadWatch(Struct):
 
     def _open(self, kind: Kind, time: int, finding: Finding, policy: Policy) -> None:
         expectation, hours, sign = self.expectation, policy.step_minutes / 60, 1 if finding.excess > 0 else -1
-        steps = expectation.pending[
-            -max(finding.steps, steps_since_onset(expectation.pending, finding.excess)) :
-        ]
+        steps = expectation.pending[-max(finding.steps, steps_since_onset(expectation, finding.excess)) :]
         if kind is Kind.SUSTAINED and sign > 0 and is_growing(steps, hours):
             kind = Kind.CREEP
         onset = time - round((len(steps) - 1) * hours * MS_PER_HOUR)
@@ -192,6 +201,7 @@ class LoadWatch(Struct):
             deviation.record(step, expectation)
             if step.expected is not None and sign * step.excess > abs(finding.excess) / 2:
                 deviation.note_excess(step.expected, sign * step.excess, hours)
+        deviation.account.mark()
         deviation.revise_kind(steps[-1], expectation.profile.levels)
         expectation.trust(len(steps), False)
         self.drifts.forget(len(steps) * hours)
@@ -211,12 +221,20 @@ class LoadWatch(Struct):
     ) -> None:
         expectation, account, was_confirmed = self.expectation, deviation.account, deviation.confirmed
         step.trusted = False
+        if step.value is not None and step.slot in deviation.shape and step.day <= 1:
+            scatter = step.excess - deviation.shape[step.slot]
+            expectation.spread.learn(
+                step, scatter, expectation.size.value, _IN_ALARM * policy.step_minutes / 60
+            )
         deviation.record(step, expectation)
         if step.value is None or normal is None:
             return
         goes_on = deviation.goes_on(step.value, normal, expectation, policy)
         if self.base.leaking_hours(step.value, policy.step_minutes / 60) and deviation.sign > 0:
             account.kind, goes_on, deviation.quiet_steps = Kind.LEAK, True, 0
+            account.mark()
+        if deviation.quiet_steps:
+            account.withhold()
         if not was_confirmed:
             self.early_caution = max(1.0, self.early_caution * _EARLY_CAUTION ** (-1 if goes_on else 1))
         if not goes_on:

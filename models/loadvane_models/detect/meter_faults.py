@@ -8,17 +8,17 @@ from loadvane_models.detect.account import Account
 from loadvane_models.detect.conditions import Condition, Kind, Policy
 from loadvane_models.detect.step import clipped
 
-_WEEK_HOURS = 7 * 24
+_WEEK_HOURS, _YEAR_HOURS = 7 * 24, 365 * 24
 _BY_CHANCE = 1e-4
 _LEAST_HOURS, _YOUNG_HOURS, _RESTING_HOURS = 3, 18, 4 * 24
-_FLAT_HOURS, _LONGEST_MEMORY_HOURS = 7, 8760
+_FLAT_HOURS = 7
 _COARSE = 0.025  # a meter that repeats this often has too few digits for its quietest hours
 _LEAST_CHANGES = 6
 _RESTING_VALUES = 16
 _MEMORY_STEPS = 1000
 _NEVER_REAL = 1e15
-_TIMES_PEAK, _TIMES_UNSURE_PEAK = 50, 10_000
-_ABSURD_OFF_HOURS = 12
+_TIMES_UNSURE_PEAK, _TIMES_FIRST_YEARS_PEAK, _TIMES_PEAK = 10_000, 50, 10
+_ABSURD_OFF_HOURS = 24
 
 
 class MeterCheck(Struct):
@@ -60,7 +60,9 @@ class MeterCheck(Struct):
             self.absurd = None
         self.hours += hours
         self.zero_hours += hours * (value == 0)
-        self.peak, self.negative = max(self.peak, abs(value)), self.negative or value < 0
+        # One spike must not make room for a wilder one.
+        self.peak = max(self.peak, min(abs(value), 2 * self.peak) if self.peak else abs(value))
+        self.negative = self.negative or value < 0
         if self.last is None or not value or policy.reports_on_change or not isclose(value, self.last):
             self._end_run(value, hours)
             return value
@@ -100,7 +102,8 @@ class MeterCheck(Struct):
         # A meter that is new or often idle may not have shown what it can do.
         if self.hours < _WEEK_HOURS or self.zero_hours > self.hours / 5:
             return abs(value) > _TIMES_UNSURE_PEAK * self.peak > 0
-        return abs(value) > _TIMES_PEAK * self.peak > 0 or (not self.negative and value < -2 * self.peak)
+        times = _TIMES_FIRST_YEARS_PEAK if self.hours < _YEAR_HOURS else _TIMES_PEAK
+        return abs(value) > times * self.peak > 0 or (not self.negative and value < -2 * self.peak)
 
     def _hours_to_be_stuck(self, step_hours: float) -> float:
         if self.excused or self.changes < _LEAST_CHANGES or self._repeat_chance > 0.9:
@@ -118,7 +121,7 @@ class MeterCheck(Struct):
         if value != self.last:
             keep = 1 - 1 / _MEMORY_STEPS
             if self.repeats * hours < _FLAT_HOURS and self._repeat_chance > _COARSE:
-                self.longest = max(self.longest * (1 - hours / _LONGEST_MEMORY_HOURS), self.repeats * hours)
+                self.longest = max(self.longest * (1 - hours / _YEAR_HOURS), self.repeats * hours)
             self.changes = keep * self.changes + 1
             self.chance_repeats = keep * self.chance_repeats + (0 if self.stuck else self.repeats)
         self.last, self.repeats, self.stuck, self.excused = value, 0, None, False

@@ -1,18 +1,22 @@
 """Looking back from an alarm: when did the deviation begin, and how?"""
 
+from loadvane_models.detect.expectation import Expectation
 from loadvane_models.detect.step import Step, clipped
 
-_PART_OF_IT = 0.3  # of the excess that was found
+_PART_OF_IT = 0.4  # of the excess that was found
+_LEAST_SIZE = 0.02
 _CREEP_HOURS = 48
 
 
-def steps_since_onset(steps: list[Step], excess: float) -> int:
+def steps_since_onset(expectation: Expectation, excess: float) -> int:
     """The number of latest steps that are best explained as a deviation of about this size."""
-    best, most, total = 1, 0.0, 0.0
-    for count, step in enumerate(reversed(steps), start=1):
+    best, most, total, size = 1, 0.0, 0.0, expectation.size.value
+    for count, step in enumerate(reversed(expectation.pending), start=1):
         if not step.trusted:
             break
-        total += clipped(step.excess / excess, 1.5) - _PART_OF_IT
+        # On a steady meter even a small part of the excess stands out.
+        noise = max(_LEAST_SIZE * size, expectation.spread.at(step, size))
+        total += clipped(step.excess / excess, 1.5) - min(_PART_OF_IT, noise / abs(excess))
         if total > most:
             best, most = count, total
     return best

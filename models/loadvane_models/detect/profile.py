@@ -1,12 +1,12 @@
 """A meter's usual day: a level for each slot of a working day and of a day off."""
 
 from copy import deepcopy
-from operator import sub
 
 from msgspec import Struct, field
 
+from loadvane_models.detect.response import terms
 from loadvane_models.detect.step import Day, Step, clipped, rounded
-from loadvane_models.detect.weather import Weather, terms
+from loadvane_models.detect.weather import Weather
 
 RATE = 0.11  # of each like day
 _WEEKDAY_RATE = 0.12
@@ -46,11 +46,9 @@ class Profile(Struct):
         self.levels[slot] = rounded(self.levels.get(slot, 0.0) + rate * (surprise + effect))
         if step.temperatures is not None:
             now = terms(step.temperatures)
-            usual = usual or now
-            departures = list(map(sub, now, usual))
-            self.climate[step.hour] = [a + rate * hours * b for a, b in zip(usual, departures, strict=True)]
-            weather.learn(step, departures, surprise + effect, hours)
-            weather.note_seen(step.temperatures, value, hours)
+            pairs = zip(usual or now, now, strict=True)
+            self.climate[step.hour] = [old + rate * hours * (new - old) for old, new in pairs]
+            weather.note_seen(step.temperatures, value)
 
     def shifted(self, shifts: dict[int, float]) -> "Profile":
         """A copy with these slots moved."""

@@ -10,6 +10,8 @@ MS_PER_HOUR = 3_600_000
 MS_PER_DAY = 24 * MS_PER_HOUR
 HOURS_PER_MONTH = 730
 
+Temperatures = tuple[float, float, float]  # outdoors: now, over the last hours, and over the last day
+
 
 class Day(IntEnum):
     WORKING = 0
@@ -26,7 +28,7 @@ class Step(Struct, array_like=True, gc=False):
     minute: int
     value: float | None = None
     expected: float | None = None
-    temperatures: tuple[float, float] | None = None  # of the last hours, and of the last day
+    temperatures: Temperatures | None = None
     parts: tuple[float | None, ...] = ()
     trusted: bool = True
 

@@ -1,75 +1,61 @@
-"""How a meter answers to the outdoor temperature."""
+"""How a meter answers to the outdoor temperature.
+
+The answer is learned from the change since the same hour of the last like day. A steady fault cancels out
+of that change, so this can go on at once and under alarm, and the first hot days teach the next ones.
+"""
 
 from math import isnan
-from operator import mul, sub
+from operator import sub
 
 from msgspec import Struct, field
 
-from loadvane_models.detect.step import Step
+from loadvane_models.detect.response import Response, terms
+from loadvane_models.detect.step import Day, Step, Temperatures
 
-TERMS = 4
 _BLOCK_HOURS = 6  # each quarter of a working day, and of a day off, has a response of its own
-_BLOCKS = 48 // _BLOCK_HOURS
-_HEATING_BELOW, _COOLING_ABOVE, _HOT_ABOVE = 14.0, 14.0, 21.0
-_MILD = 7.0
-_QUICK_HOURS, _SLOW_HOURS = 2.5, 24.0
+_QUICK_HOURS, _SLOW_HOURS = 3.0, 24.0
 _STALE_HOURS = 6
-_MEMORY_HOURS = 700  # of one block: about half a year of working days
-_RIDGE = 90.0  # in squared degrees times hours: a response has to be earned
 _PLAUSIBLE = 100.0
+_FELT_DEGREES = 1.5
+_ERRORS = 1.0
+_GAIN_SAMPLES, _GAIN_DOUBT = 60, 0.05
+_COLD, _NEUTRAL, _WARM = 7.0, 15.0, 19.0
 
 
-def terms(temperatures: tuple[float, float]) -> list[float]:
-    """A bent line: heating follows the day's temperature, cooling the last hours', and steepens."""
-    quick, slow = temperatures
-    return [
-        max(0.0, _HEATING_BELOW - slow),
-        quick,
-        max(0.0, quick - _COOLING_ABOVE),
-        max(0.0, quick - _HOT_ABOVE),
-    ]
+class Hour(Struct, array_like=True):
+    """An hour's last sample, and its share of its block's response: plant may start within a block."""
 
-
-class Response(Struct):
-    """A ridge regression that forgets, solved by one Gauss-Seidel sweep for each sample."""
-
-    gram: list[list[float]] = field(default_factory=lambda: [[0.0] * TERMS for _ in range(TERMS)])
-    moments: list[float] = field(default_factory=lambda: [0.0] * TERMS)
-    slopes: list[float] = field(default_factory=lambda: [0.0] * TERMS)
-
-    def learn(self, departures: list[float], excess: float, hours: float) -> None:
-        keep, slopes = 1 - hours / _MEMORY_HOURS, self.slopes
-        for i, departure in enumerate(departures):
-            weight = departure * hours
-            self.gram[i] = row = [
-                keep * a + weight * b for a, b in zip(self.gram[i], departures, strict=True)
-            ]
-            self.moments[i] = keep * self.moments[i] + weight * excess
-            slopes[i] = 0.0
-            slopes[i] = (self.moments[i] - sum(map(mul, row, slopes))) / (row[i] + _RIDGE)
+    value: float
+    temperatures: Temperatures
+    in_alarm: bool
+    product: float = 0.0
+    square: float = 0.0
+    gain: float = 1.0
 
 
 class Weather(Struct):
-    temperatures: tuple[float, float] | None = None
+    temperatures: Temperatures | None = None
     silent_hours: float = 0.0
-    coldest: float | None = None  # the range that has been learned from
+    responses: list[Response] = field(default_factory=lambda: [Response() for _ in range(48 // _BLOCK_HOURS)])
+    hours: dict[int, Hour] = {}
+    coldest: float | None = None  # the range under which the profile was learned
     hottest: float | None = None
     # Totals that tell heating from cooling: the mean temperature under load against the plain mean.
-    hours: float = 0.0
+    steps: int = 0
     degrees: float = 0.0
     load: float = 0.0
     loaded_degrees: float = 0.0
-    responses: list[Response] = field(default_factory=lambda: [Response() for _ in range(_BLOCKS)])
 
-    def observe(self, temperature: float, hours: float) -> tuple[float, float] | None:
+    def observe(self, temperature: float, hours: float) -> Temperatures | None:
         """Smooth the temperature as a building does. A short gap is bridged."""
         if isnan(temperature) or abs(temperature) > _PLAUSIBLE:
             self.silent_hours += hours
             if self.silent_hours > _STALE_HOURS:
                 self.temperatures = None
         else:
-            quick, slow = self.temperatures or (temperature, temperature)
+            _, quick, slow = self.temperatures or (temperature,) * 3
             self.temperatures = (
+                round(temperature, 2),
                 round(quick + (temperature - quick) * hours / _QUICK_HOURS, 2),
                 round(slow + (temperature - slow) * hours / _SLOW_HOURS, 3),
             )
@@ -80,37 +66,69 @@ class Weather(Struct):
         """What the step's weather adds to the load, compared with the `usual` terms of that hour."""
         if step.temperatures is None or usual is None:
             return 0.0
-        slopes = self.responses[step.hour // _BLOCK_HOURS].slopes
-        return float(sum(map(mul, slopes, map(sub, terms(step.temperatures), usual))))
+        hour = step.hour
+        effect = self.responses[hour // _BLOCK_HOURS].apply(list(map(sub, terms(step.temperatures), usual)))
+        return effect * self.hours[hour].gain if hour in self.hours else effect
 
-    def learn(self, step: Step, departures: list[float], excess: float, hours: float) -> None:
-        self.responses[step.hour // _BLOCK_HOURS].learn(departures, excess, hours)
+    def doubt(self, step: Step, usual: list[float] | None) -> float:
+        """How far off `effect` may be: the slopes are estimates, and sun and wind are worth some degrees."""
+        if step.temperatures is None or usual is None or step.hour not in self.hours:
+            return 0.0
+        response, (now, quick, slow) = self.responses[step.hour // _BLOCK_HOURS], step.temperatures
+        here = terms(step.temperatures)
+        nearby = (terms((now + by, quick + by, slow + by)) for by in (-_FELT_DEGREES, _FELT_DEGREES))
+        felt = max(abs(response.apply(list(map(sub, there, here)))) for there in nearby)
+        return felt * self.hours[step.hour].gain + _ERRORS * response.uncertainty(list(map(sub, here, usual)))
 
-    def note_seen(self, temperatures: tuple[float, float], load: float, hours: float) -> None:
-        quick, slow = temperatures
-        self.hours += hours
-        self.degrees += hours * slow
+    def learn(self, step: Step, value: float, size: float, in_alarm: bool) -> None:
+        """Take one step of each hour."""
+        if step.temperatures is None or step.day > Day.REST:
+            return
+        hour = self.hours.get(step.hour)
+        if hour is None:
+            self.hours[step.hour] = Hour(value, step.temperatures, in_alarm)
+            return
+        # Plant that is switched off says nothing about how it answers when it is on, and the change
+        # into or out of an alarm is the fault's.
+        if size and (value or hour.value) and in_alarm == hour.in_alarm:
+            response, change = self.responses[step.hour // _BLOCK_HOURS], value - hour.value
+            departures = list(map(sub, terms(step.temperatures), terms(hour.temperatures)))
+            foreseen, doubt = response.apply(departures), response.noise**2 + (_GAIN_DOUBT * size) ** 2
+            hour.product += (foreseen * change - hour.product) / _GAIN_SAMPLES
+            hour.square += (foreseen**2 - hour.square) / _GAIN_SAMPLES
+            hour.gain = min(2.5, max(0.0, (hour.product + doubt / 10) / (hour.square + doubt / 10)))
+            response.learn(departures, change, size)
+        hour.value, hour.temperatures, hour.in_alarm = value, step.temperatures, in_alarm
+
+    def note_seen(self, temperatures: Temperatures, load: float) -> None:
+        _, quick, slow = temperatures
+        self.steps += 1
+        self.degrees += slow
         self.load += abs(load)
         self.loaded_degrees += abs(load) * slow
-        self.coldest = slow if self.coldest is None else min(self.coldest, slow)
+        self.coldest = quick if self.coldest is None else min(self.coldest, quick)
         self.hottest = quick if self.hottest is None else max(self.hottest, quick)
 
-    def unheard_of(self, temperatures: tuple[float, float]) -> float:
-        """By how many degrees it is hotter or colder than in any step learned."""
+    def unheard_of(self, temperatures: Temperatures) -> float:
+        """By how many degrees it is hotter or colder than in any step of the profile."""
         if self.coldest is None or self.hottest is None:
             return 0.0
-        quick, slow = temperatures
-        return max(0.0, quick - max(self.hottest, _COOLING_ABOVE), min(self.coldest, _HEATING_BELOW) - slow)
+        now, quick, _ = temperatures
+        heat, cold = (
+            max(now, quick) - max(self.hottest, _NEUTRAL - 2),
+            min(self.coldest, _WARM) - min(now, quick),
+        )
+        return max(0.0, heat, cold)
 
     def is_first_cold(self) -> bool:
         """Whether this may be the first day of heating that the meter has ever seen."""
         if self.temperatures is None or self.coldest is None:
             return False
-        return self.coldest > _MILD and self.temperatures[1] < min(self.coldest + 2, _HEATING_BELOW + 2)
+        return self.coldest > _COLD / 2 and self.temperatures[2] < _NEUTRAL
 
     def is_out_of_season(self) -> bool:
         """Whether plant that is known to heat has no cause to run, or plant that is known to cool."""
         if self.temperatures is None or not self.load:
             return False
-        leaning, slow = self.loaded_degrees / self.load - self.degrees / self.hours, self.temperatures[1]
-        return (leaning < -2 and slow > _HOT_ABOVE - 2) or (leaning > 2 and slow < _MILD)
+        leaning, slow = self.loaded_degrees / self.load - self.degrees / self.steps, self.temperatures[2]
+        return (leaning < -2 and slow > _WARM) or (leaning > 2 and slow < _COLD)
