@@ -25,7 +25,7 @@ from loadvane.store.alarms import (
     service_changes,
 )
 from loadvane.store.browsing import page_of_alarms
-from loadvane.web.asking import Limit, Offset, browsing, sites_named, store
+from loadvane.web.asking import Limit, Offset, sites_named, store
 from loadvane.web.records import AlarmRecord, AlarmWithHistory, Outcome, PauseRecord
 from loadvane_models.detect.conditions import Kind
 
@@ -79,7 +79,7 @@ def alarm_routes(settings: Settings, submit: Callable[[AlarmAction], str]) -> AP
     ) -> list[dict[str, Any]]:
         """Open alarms and lasting changes, then (unless `current`) those that have ended. Newest first."""
         sites, listed = sites_named(settings, site), current or None
-        with browsing(settings) as db:
+        with store(settings) as db:
             alarms = page_of_alarms(
                 db, sites, meter=meter, kind=kind, listed=listed, limit=limit, offset=offset
             )

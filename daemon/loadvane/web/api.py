@@ -9,7 +9,7 @@ from loadvane import clock
 from loadvane.clock import DAY, millis
 from loadvane.config.settings import Settings
 from loadvane.pipeline.model_card import ModelCard, model_cards
-from loadvane.web.asking import EARLIEST_YEAR, LATEST_YEAR, Limit, Offset, browsing, find_subject, sites_named
+from loadvane.web.asking import EARLIEST_YEAR, LATEST_YEAR, Limit, Offset, find_subject, sites_named, store
 from loadvane.web.health import HealthView, Vitals, health_view
 from loadvane.web.overview import Overview, Survey
 from loadvane.web.series import Series, series_of
@@ -21,7 +21,7 @@ def api_routes(settings: Settings, vitals: Vitals) -> APIRouter:
     @router.get("/overview", tags=["meters"])
     def overview(site: str | None = None, offset: Offset = 0, limit: Limit = 1000) -> Overview:
         """Sites and their meters, worst first. `offset` and `limit` count meters."""
-        with browsing(settings) as db:
+        with store(settings) as db:
             return Survey(db, settings, sites_named(settings, site), clock.now()).overview(offset, limit)
 
     @router.get("/series", tags=["meters"])
@@ -35,19 +35,19 @@ def api_routes(settings: Settings, vitals: Vitals) -> APIRouter:
         since = millis(start) if start else until - 7 * DAY
         if since >= until:
             raise HTTPException(422, "The start should be before the end.")
-        with browsing(settings) as db:
+        with store(settings) as db:
             return series_of(db, find_subject(db, settings, site, point), since, until)
 
     @router.get("/models", tags=["models"])
     def models(site: Annotated[str, Query(min_length=1)]) -> list[ModelCard]:
         """Each of a site's meters: its models' accuracy, their inputs, and their trainings."""
-        with browsing(settings) as db:
+        with store(settings) as db:
             return model_cards(db, settings, *sites_named(settings, site))
 
     @router.get("/health", tags=["health"])
     def health(site: str | None = None, offset: Offset = 0, limit: Limit = 1000) -> HealthView:
         """The daemon's parts, each point's last reading, and what was wrong with the data."""
-        with browsing(settings) as db:
+        with store(settings) as db:
             return health_view(db, settings, vitals, sites_named(settings, site), offset, limit)
 
     return router

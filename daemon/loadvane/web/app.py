@@ -1,6 +1,7 @@
 """The HTTP application: the console, the API and the health check, behind one guard."""
 
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import nullcontext
 from importlib.metadata import version
 
 from fastapi import FastAPI, Request, Response
@@ -15,6 +16,7 @@ from loadvane.health import Part
 from loadvane.web.alarms import alarm_routes
 from loadvane.web.api import api_routes
 from loadvane.web.assets import asset_routes
+from loadvane.web.courtesy import Courtesy
 from loadvane.web.guard import Guard
 from loadvane.web.health import Healthz, Vitals
 from loadvane.web.metrics import metrics_routes
@@ -22,6 +24,7 @@ from loadvane.web.pages import page_routes
 from loadvane.web.rendering import Renderer
 from loadvane.web.session import SESSION_PATH, session_routes
 
+NEVER_KEPT_WAITING = ("/assets/", "/healthz", "/metrics", SESSION_PATH)
 HEADERS = {
     # Plotly writes its own style sheets into the page. They can fetch nothing, as no source is allowed them.
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; "
@@ -40,6 +43,7 @@ def build_app(
     submit: Callable[[AlarmAction], str],
 ) -> FastAPI:
     guard, vitals = Guard(settings.http), Vitals(parts, is_subscribed)
+    courtesy = Courtesy(vitals.count_messages)
     renderer = Renderer(settings, vitals, guard.has_token)
     # The interactive documentation pages would load their scripts from the internet.
     app = FastAPI(
@@ -87,7 +91,9 @@ def build_app(
             probed = Response(status_code=200 if is_subscribed() else 503)
             response = probed if path == "/healthz" else await refuse(request, refusal)
         else:
-            response = await serve(request)
+            is_browsing = request.method == "GET" and not path.startswith(NEVER_KEPT_WAITING)
+            async with courtesy.turn() if is_browsing else nullcontext():
+                response = await serve(request)
         for name, value in HEADERS.items():
             response.headers.setdefault(name, value)
         return response

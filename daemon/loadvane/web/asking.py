@@ -1,8 +1,7 @@
-"""What the pages and the API have in common: their parameters, and their turn at the store."""
+"""What the pages and the API have in common: their parameters, and the store."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from threading import Lock
 from typing import Annotated
 
 from fastapi import HTTPException, Query
@@ -18,9 +17,6 @@ Offset = Annotated[int, Query(ge=0, le=10**9, description="How many to skip.")]
 Limit = Annotated[int, Query(ge=1, le=10_000, description="The most to return.")]
 EARLIEST_YEAR, LATEST_YEAR = 1971, 2199
 
-# However many people browse, one thread at most competes with the intake, and one page is in memory.
-_turn = Lock()
-
 
 @contextmanager
 def store(settings: Settings) -> Iterator[Database]:
@@ -29,12 +25,6 @@ def store(settings: Settings) -> Iterator[Database]:
             yield db
     except ActionError as error:
         raise HTTPException(404 if isinstance(error, UnknownAlarmError) else 409, str(error)) from None
-
-
-@contextmanager
-def browsing(settings: Settings) -> Iterator[Database]:
-    with _turn, store(settings) as db:
-        yield db
 
 
 def sites_named(settings: Settings, site: str | None) -> list[str]:

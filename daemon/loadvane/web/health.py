@@ -68,6 +68,9 @@ class Vitals:
     parts: Sequence[Part]
     is_subscribed: Callable[[], bool]
 
+    def count_messages(self) -> float:
+        return sum(part.health().figures.get("messages", 0) for part in self.parts if part.name == "mqtt")
+
     def healthz(self) -> Healthz:
         healths = {part.name: part.health() for part in self.parts}
         problems = {name: health.problem for name, health in healths.items() if health.problem}

@@ -14,7 +14,7 @@ from loadvane.pipeline.model_card import model_cards
 from loadvane.store.alarms import find_alarm, find_alarms, history_of
 from loadvane.store.browsing import judged_steps, page_of_alarms
 from loadvane.web import sparkline
-from loadvane.web.asking import EARLIEST_YEAR, LATEST_YEAR, Offset, browsing, find_subject, sites_named
+from loadvane.web.asking import EARLIEST_YEAR, LATEST_YEAR, Offset, find_subject, sites_named, store
 from loadvane.web.health import Vitals, health_view
 from loadvane.web.meter_page import LENGTHS, alarm_chart, days_around, meter_page
 from loadvane.web.overview import Survey, worst_first
@@ -29,7 +29,7 @@ def page_routes(settings: Settings, vitals: Vitals, renderer: Renderer) -> APIRo
 
     @router.get("/")
     def overview(request: Request, site: str = "", offset: Offset = 0) -> HTMLResponse:
-        with browsing(settings) as db:
+        with store(settings) as db:
             survey, lines = Survey(db, settings, sites_named(settings, site), clock.now()), {}
             view = survey.overview(offset, METERS_A_PAGE)
             for meter in (meter for own in view.sites for meter in own.meters):
@@ -44,7 +44,7 @@ def page_routes(settings: Settings, vitals: Vitals, renderer: Renderer) -> APIRo
 
     @router.get("/meter")
     def meter(request: Request, site: str, name: str, first: Date = None, last: Date = None) -> HTMLResponse:
-        with browsing(settings) as db:
+        with store(settings) as db:
             subject, survey = (
                 find_subject(db, settings, site, name),
                 Survey(db, settings, [site], clock.now()),
@@ -61,7 +61,7 @@ def page_routes(settings: Settings, vitals: Vitals, renderer: Renderer) -> APIRo
 
     @router.get("/alarms")
     def alarms(request: Request, site: str = "", past: bool = False, offset: Offset = 0) -> HTMLResponse:
-        with browsing(settings) as db:
+        with store(settings) as db:
             sites = sites_named(settings, site)
             listed = worst_first(find_alarms(db, sites=sites, listed=True))
             if past:
@@ -73,7 +73,7 @@ def page_routes(settings: Settings, vitals: Vitals, renderer: Renderer) -> APIRo
 
     @router.get("/alarms/{alarm_id}")
     def alarm(request: Request, alarm_id: str) -> HTMLResponse:
-        with browsing(settings) as db:
+        with store(settings) as db:
             alarm, now, subject = find_alarm(db, alarm_id), clock.now(), None
             if alarm.site not in settings.sites:
                 raise HTTPException(404, f'This alarm\'s site, "{alarm.site}", is no longer in the settings.')
@@ -91,7 +91,7 @@ def page_routes(settings: Settings, vitals: Vitals, renderer: Renderer) -> APIRo
 
     @router.get("/models")
     def models(request: Request, site: str = "", meter: str = "", offset: Offset = 0) -> HTMLResponse:
-        with browsing(settings) as db:
+        with store(settings) as db:
             site = sites_named(settings, site)[0]
             cards = [card for card in model_cards(db, settings, site) if meter in ("", card.meter)][offset:]
             paging = offset, CARDS_A_PAGE, len(cards) > CARDS_A_PAGE
@@ -99,7 +99,7 @@ def page_routes(settings: Settings, vitals: Vitals, renderer: Renderer) -> APIRo
 
     @router.get("/health")
     def health(request: Request, site: str = "", offset: Offset = 0) -> HTMLResponse:
-        with browsing(settings) as db:
+        with store(settings) as db:
             view = health_view(db, settings, vitals, sites_named(settings, site), offset, POINTS_A_PAGE)
             paging = offset, POINTS_A_PAGE, offset + POINTS_A_PAGE < view.point_count
             return renderer.page(request, "health", view=view, paging=paging)

@@ -76,6 +76,14 @@ def test_nothing_is_called_normal_behind_a_dead_gateway_or_broker(db, tmp_path):
     assert "Check its power and its network" in web.get(f"/alarms/{alarm.id}").text
 
 
+def test_a_fault_of_loadvanes_own_is_not_blamed_on_a_meter(db, web):
+    add_meter(db, "hq", "main")
+    alarm = add_alarm(db, "hq", "", kind=Kind.HEALTH)
+    assert meters(web)[0]["status"] == "normal"
+    assert "loadvane itself needs attention" in web.get("/").text
+    assert "not the building" in web.get(f"/alarms/{alarm.id}").text
+
+
 def test_today_starts_at_the_sites_midnight_and_amounts_are_shown_as_rates(db, tmp_path):
     settings = settings_of(
         tmp_path, {"hq": {"main": {"kind": "energy", "unit": "kWh"}}}, "Asia/Kolkata", "15min"
