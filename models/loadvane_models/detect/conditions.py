@@ -19,11 +19,12 @@ class Kind(StrEnum):
     ABSURD = "absurd"
     SILENT = "silent"
     GATEWAY = "gateway"  # a site's points fell silent together
+    HEALTH = "health"  # loadvane itself needs a person
 
     @property
     def is_meter_fault(self) -> bool:
-        """Whether the readings are at fault, and not the building."""
-        return self in (Kind.STUCK, Kind.ABSURD, Kind.SILENT, Kind.GATEWAY)
+        """Whether the monitoring is at fault, and not the building."""
+        return self in (Kind.STUCK, Kind.ABSURD, Kind.SILENT, Kind.GATEWAY, Kind.HEALTH)
 
 
 class Policy(Struct, frozen=True):
