@@ -33,13 +33,10 @@ def conclusions(results: Results, load: str) -> dict[str, Conclusion]:
     best = {
         NAMES[kind]: rows[NAMES[kind], NAMES[found.chosen_pairing(kind)[0]]] for kind in found.unclustered
     }
-    selected = Conclusion(Verdict.UNTESTED, "no input was dropped")
-    if SELECTED in results.networks:
-        selected = _network_beats(results, load, SELECTED, {GA_TCN: "with all inputs"})
     return {
         "GA-TCN beats LSTM and GA-LSTM": _network_beats(results, load, GA_TCN, _by_name("LSTM", "GA-LSTM")),
         "GA-TCN beats TCN and AT-TCN": _network_beats(results, load, GA_TCN, _by_name("TCN", "AT-TCN")),
-        "Dropping inputs by SHAP lowers the error": selected,
+        "Dropping inputs by SHAP lowers the error": _selection_helps(results, load),
         **{
             f"Clustering improves {name}": _improves(row, "pi_over_unclustered") for name, row in best.items()
         },
@@ -80,6 +77,16 @@ def _network_beats(results: Results, load: str, name: str, rivals: dict[str, str
     return Conclusion(
         _verdict(other - own, max(2 * error, TIE * other)), _compared(own, other, rivals[rival])
     )
+
+
+def _selection_helps(results: Results, load: str) -> Conclusion:
+    rounds = [sum(own.errors.values()) for own in results.selection.rounds]
+    if len(rounds) == 1:
+        return Conclusion(Verdict.UNTESTED, "the loop had nothing to drop")
+    if rounds[0] <= min(rounds[1:]):
+        verdict = _verdict(rounds[0] - min(rounds[1:]), TIE * rounds[0])
+        return Conclusion(verdict, "the loop did best with all inputs")
+    return _network_beats(results, load, SELECTED, {GA_TCN: "with all inputs"})
 
 
 def _improves(row: Row, index: str, prefix: str = "") -> Conclusion:

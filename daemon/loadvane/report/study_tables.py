@@ -30,6 +30,7 @@ NAMES = {
 }
 UNCLUSTERED = "none"
 _MOST_OF_A_CLUSTER = 0.8
+_DAYS: tuple[str, ...] = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 
 
 def for_files(results: Results, units: Mapping[str, str]) -> dict[str, list[Row]]:
@@ -170,6 +171,7 @@ def clusters(clustered: Clustered) -> list[Row]:
                 "steps_percent": 100 * counts[position].sum() / counts.sum(),
                 "mean_load": clustered.loads[position],
                 "working_days_percent": 100 * working.sum() / counts[position].sum(),
+                "mostly_on": _usual_days(clustered.weekdays[position]),
                 "mostly_at": _usual_hours(working + off),
                 **{f"working_{hour:02}": count for hour, count in enumerate(working.tolist())},
                 **{f"off_{hour:02}": count for hour, count in enumerate(off.tolist())},
@@ -224,6 +226,12 @@ def _indexes(results: Results, load: str, score: Score, unclustered: Score | Non
         return {
             name: improvement_index(base.test, score.test) if base else None for name, base in bases.items()
         }
+
+
+def _usual_days(counts: Sequence[int]) -> str:
+    """Those with at least a quarter as many rows as the day that has most."""
+    days = [day for day, count in zip(_DAYS, counts, strict=True) if 4 * count >= max(counts)]
+    return {_DAYS: "any day", _DAYS[:5]: "Mon to Fri"}.get(tuple(days), ", ".join(days))
 
 
 def _usual_hours(counts: np.ndarray) -> str:

@@ -52,6 +52,7 @@ class ClusterRun:
             float(davies_bouldin_score(table, labels)) if len(members) > 1 else np.nan,
             float(calinski_harabasz_score(table, labels)) if len(members) > 1 else np.nan,
             [np.bincount(hours[own], minlength=48).tolist() for own in members],
+            [np.bincount(calendar["weekday"][own], minlength=7).tolist() for own in members],
             [float(lessons.readings[self.meter][rows][own].mean()) for own in members],
         )
 

@@ -45,6 +45,7 @@ class Clustered(Struct, frozen=True):
     davies_bouldin: float  # lower is better; NaN for a single cluster, as is the next
     calinski_harabasz: float  # higher is better
     rows: list[list[int]]  # for each cluster, its rows at each hour of a working day, and then of a day off
+    weekdays: list[list[int]]  # and on each day of the week, from Monday
     loads: list[float]  # each cluster's mean
 
 

@@ -19,6 +19,7 @@ from loadvane_models.training.masks import learnable
 
 MOST_LOADS = 6
 LEAST_JUDGED = timedelta(days=1)  # in each of the validation and the test part
+NEARLY_A_YEAR = timedelta(days=330)
 _SHARES = (7, 2, 1)
 
 
@@ -72,6 +73,7 @@ class Split:
 
     def _before(self, end: int) -> Lessons:
         features = Features(self.layout, self.steps.iloc[:end])
+        features.seasons_known = self.validation * self.layout.step >= NEARLY_A_YEAR
         readings = {meter: learnable(features, meter, self.masked) for meter in self.layout.meters}
         return Lessons(features, readings, self.validation, end)
 

@@ -5,10 +5,12 @@ from loadvane.report.study_conclusions import conclusions
 from loadvane_models.experiments.networks import NETWORKS
 from loadvane_models.experiments.plan import PAIRINGS, REGRESSORS
 from loadvane_models.experiments.results import Clustered, EnsembleResults, Results, Score
+from loadvane_models.forecast.summary import NetworkSummary, SelectionRound
 from loadvane_models.metrics import Errors
 
 NIGHTS = [9 * (hour >= 22 or hour < 4) for hour in range(24)]
 DAYS = [9 - count for count in NIGHTS]
+WEEKDAYS = [[9, 9, 9, 9, 9, 0, 0], [1, 0, 0, 0, 0, 9, 9]]
 
 
 def score(test, validation=10):
@@ -16,15 +18,18 @@ def score(test, validation=10):
 
 
 def clustered(test, validation=10, index=1):
-    return Clustered(score(test, validation), index, 1 / index, [DAYS + [0] * 24, NIGHTS * 2], [80, 20])
+    return Clustered(
+        score(test, validation), index, 1 / index, [DAYS + [0] * 24, NIGHTS * 2], WEEKDAYS, [80, 20]
+    )
 
 
-def verdicts(ga_tcn=(10, 10), by_count=None):
+def verdicts(ga_tcn=(10, 10), by_count=None, rounds=(0.1,)):
     networks = {name: [{"load": score(10)}] * 2 for name in NETWORKS}
     networks["GA-TCN"] = [{"load": score(error)} for error in ga_tcn]
     pairings = dict.fromkeys(PAIRINGS, by_count or {2: clustered(10)})
     ensemble = EnsembleResults(0, None, {}, dict.fromkeys(REGRESSORS, score(10)), pairings)
-    results = Results(False, [], {}, {}, 15, networks, None, {"load": ensemble})
+    selection = NetworkSummary("default", [], [], {}, {}, [SelectionRound([], {"load": e}) for e in rounds])
+    results = Results(False, [], {}, {}, 15, networks, selection, {"load": ensemble})
     return {claim: found.verdict for claim, found in conclusions(results, "load").items()}
 
 
@@ -48,12 +53,21 @@ def test_clustering_is_judged_at_the_k_that_validation_chose_not_at_the_luckiest
     assert found["Every regressor, clustered, beats ARIMA"] == "not tested"
 
 
+@pytest.mark.parametrize(
+    ("rounds", "verdict"),
+    [((0.1,), "not tested"), ((0.1, 0.101), "too close to call"), ((0.1, 0.12), "did not hold")],
+)
+def test_a_loop_that_keeps_every_input_is_no_success(rounds, verdict):
+    assert verdicts(rounds=rounds)["Dropping inputs by SHAP lowers the error"] == verdict
+
+
 def test_a_load_that_stood_still_proves_nothing():
     assert verdicts(by_count={2: clustered(0)})["Clustering improves SVR"] == "not tested"
 
 
 def test_a_cluster_is_described_by_its_hours_and_days():
-    night, _ = study_tables.clusters(clustered(10))
+    night, day = study_tables.clusters(clustered(10))
+    assert (night["mostly_on"], day["mostly_on"]) == ("Sat, Sun", "Mon to Fri")
     assert (night["mean_load"], night["working_days_percent"], night["mostly_at"]) == (
         20,
         50,
