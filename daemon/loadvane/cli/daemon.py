@@ -1,6 +1,5 @@
 """The commands that run the daemon."""
 
-import sys
 from typing import Annotated
 
 import typer
@@ -14,8 +13,9 @@ app = typer.Typer()
 @app.command(epilog="Example: loadvane run --config /etc/loadvane/loadvane.toml")
 def run(config: ConfigOption = DEFAULT_CONFIG) -> None:
     """Watch the sites in the settings file, until SIGTERM or Ctrl-C. SIGHUP reloads the file."""
-    # pandas would load it, at a cost of over 30 MB, and only the reading of files needs it.
-    sys.modules.setdefault("pyarrow", None)  # type: ignore[arg-type]
+    from loadvane.service.memory import economise
+
+    economise()
     from loadvane.service.daemon import run_daemon
 
     run_daemon(config)

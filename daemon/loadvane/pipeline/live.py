@@ -9,7 +9,7 @@ from threading import Event
 from typing import Any
 
 from loadvane import clock
-from loadvane.clock import DAY, MINUTE, iso
+from loadvane.clock import HOUR, MINUTE, iso
 from loadvane.config.settings import Settings
 from loadvane.health import Health
 from loadvane.pipeline.actions import Mute, Rebuild
@@ -31,6 +31,7 @@ READINGS_EVERY_SECONDS = 1.0
 # Rolling up a large import holds the loop for minutes on a small computer.
 STALLED_SECONDS = 600
 HELD_UP_SECONDS = 300
+AHEAD = 2 * HOUR  # more than a step can close early
 
 
 @dataclass
@@ -72,7 +73,7 @@ class Pipeline:
     def health(self) -> Health:
         runners = [site.runner for site in list(self._sites.values())]
         failures = [text for runner in runners for text in list(runner.forecasting.failures.values())]
-        if (frontier := max((runner.state.frontier for runner in runners), default=0)) > clock.now() + DAY:
+        if (frontier := max((runner.state.frontier for runner in runners), default=0)) > clock.now() + AHEAD:
             failures.append(
                 f"Steps have been judged up to {iso(frontier)}, so none will be until then. If the "
                 "clock is now right, stop loadvane and run `loadvane forget-future`."

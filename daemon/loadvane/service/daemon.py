@@ -143,9 +143,10 @@ class Daemon:
             settings, old = load_settings(self._config), self._settings
             if (settings.state_dir, settings.http.listen) != (old.state_dir, old.http.listen):
                 raise SettingsError("A change of state_dir or http.listen needs a restart.")
-            if self._intake is None:
-                raise SettingsError("They cannot be tried while loadvane is halted. Reload again later.")
-            self._attempt(partial(self._start, settings))
+            if self._intake:
+                self._attempt(partial(self._start, settings))
+            if self._settings is old:
+                raise SettingsError("The new ones cannot be tried while it is halted. Reload again later.")
         except SettingsError as error:
             log.error("the old settings stay in force", reason=str(error))
             self._refusal.problem = f"It goes on with the old ones. {' '.join(str(error).split())}"
