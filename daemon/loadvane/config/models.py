@@ -63,7 +63,7 @@ class Ensemble(Section):
 
 
 class Models(Section):
-    retrain_every: Duration = Field(timedelta(days=30), description="Drift brings it forward.")
+    retrain_every: Duration = Field(timedelta(days=14), description="Drift brings it forward.")
     reselect_every: Duration = Field(timedelta(days=90), description="How often SHAP reselects the inputs.")
     ga_tcn: GaTcn = Field(default_factory=GaTcn)
     ensemble: Ensemble = Field(default_factory=Ensemble)

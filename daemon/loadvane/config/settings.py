@@ -38,7 +38,7 @@ class Settings(Section):
     retention: Retention = Field(default_factory=Retention)
     tariffs: dict[str, Tariff] = Field(default_factory=dict, description="By name.")
     periods: dict[str, NamedPeriod] = Field(default_factory=dict, description="By name.")
-    sites: dict[str, Site] = Field(min_length=1, description="By name.")
+    sites: dict[str, Site] = Field(min_length=1, description="A [sites.NAME] table for each building.")
 
     def site_name(self, name: str | None) -> str:
         """Check a site that the user named; they need not name the only one."""
