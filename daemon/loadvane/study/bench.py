@@ -3,6 +3,7 @@
 import os
 import signal
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Future
 from contextlib import contextmanager
@@ -35,6 +36,8 @@ def bench(split: Split, jobs: int, niceness: int = 0) -> Iterator[Submit]:
     workers = loky.ProcessPoolExecutor(
         jobs, timeout=60, initializer=_begin, initargs=(split, niceness), env=_ONE_THREAD
     )
+    # loky takes a worker's late imports for a leak. It replaces the worker, and no piece is lost.
+    warnings.filterwarnings("ignore", "A worker ", UserWarning, "loky")
     try:
         yield partial(workers.submit, _run)
     except BrokenExecutor:
