@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from loadvane_models.experiments.results import Part, Score
-from loadvane_models.forecast.features import Features
+from loadvane_models.forecast.features import NEARLY_A_YEAR, Features
 from loadvane_models.forecast.history import History
 from loadvane_models.forecast.lessons import Lessons
 from loadvane_models.forecast.options import MIN_TRAINING
@@ -19,7 +19,6 @@ from loadvane_models.training.masks import learnable
 
 MOST_LOADS = 6
 LEAST_JUDGED = timedelta(days=1)  # in each of the validation and the test part
-NEARLY_A_YEAR = timedelta(days=330)
 _SHARES = (7, 2, 1)
 
 

@@ -1,6 +1,7 @@
 """What the trained models are told about a row. All of it is known before that row's step begins."""
 
 from collections.abc import Sequence
+from datetime import timedelta
 
 import numpy as np
 import pandas as pd
@@ -23,6 +24,7 @@ from loadvane_models.series.layout import Layout
 
 _HOLD_HOURS = 3  # an input silent for longer counts as unknown
 _DAYS_PER_YEAR = 365.25
+NEARLY_A_YEAR = timedelta(days=330)
 
 
 class Scaler(Struct, frozen=True):

@@ -8,7 +8,7 @@ import pandas as pd
 import torch
 from threadpoolctl import threadpool_limits
 
-from loadvane_models.forecast.features import Features
+from loadvane_models.forecast.features import NEARLY_A_YEAR, Features
 from loadvane_models.forecast.lessons import Lessons
 from loadvane_models.forecast.options import MIN_TRAINING, TRAINING_WINDOW, ForecastOptions
 from loadvane_models.forecast.summary import ModelSummary, NetworkSummary
@@ -19,7 +19,6 @@ from loadvane_models.training.site_model import load
 
 _MOST_ROWS = 35040  # bounds memory at short steps: a year of quarter-hours
 _LEAST_USABLE = timedelta(days=round(MIN_TRAINING.days * 0.7))  # a first fortnight may have gaps
-_NEARLY_A_YEAR = timedelta(days=330)
 _TRIAL = timedelta(days=7)
 _VALIDATION = timedelta(days=21)
 
@@ -83,7 +82,7 @@ def prepare_lessons(
     if not readings:
         return None
     usable = np.flatnonzero(np.isfinite(list(readings.values())).any(axis=0))
-    features.seasons_known = int(usable[-1] - usable[0]) * layout.step >= _NEARLY_A_YEAR
+    features.seasons_known = int(usable[-1] - usable[0]) * layout.step >= NEARLY_A_YEAR
     trial, validation = len(usable) // 10, len(usable) // 5
     if "published" not in (options.ga_tcn.preset, options.ensemble.preset):
         trial, validation = min(trial, _TRIAL // layout.step), min(validation, _VALIDATION // layout.step)
