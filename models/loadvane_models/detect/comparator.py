@@ -11,6 +11,7 @@ from loadvane_models.detect.meter_faults import MeterCheck
 from loadvane_models.series.calendar import Moment
 
 _PART_STUCK_HOURS = 8  # a sub-meter watches few loads, and is often steady
+_LEAKING_HOURS = 4 * 24  # a leak reads the same all through a long weekend
 _FLAT_OUT_HOURS = 12  # plant that is running flat out is steady too, so under a deviation "stuck" waits
 
 
@@ -34,10 +35,11 @@ class Comparator(Struct):
     def judge(self, observation: Observation, policy: Policy) -> Judgement:
         """Take the next step. Every step must be given, in order, gaps included."""
         time, was_stuck = observation.time, self.meter.stuck
-        patience = _FLAT_OUT_HOURS if self.load.deviation else 0
+        patience = _LEAKING_HOURS if policy.is_water else _FLAT_OUT_HOURS if self.load.deviation else 0
         value = self.meter.screen(time, observation.value, policy, patience)
         parts = self._screen_parts(observation, policy)
-        band = self.load.judge(observation, value, parts, policy, self.meter.may_be_stuck, was_stuck)
+        may_be_stuck = self.meter.may_be_stuck and not policy.is_water
+        band = self.load.judge(observation, value, parts, policy, may_be_stuck, was_stuck)
         if self.meter.stuck and not was_stuck:
             self.load.disown(self.meter.stuck, self.meter.repeats, policy)
         conditions = [*self.meter.conditions(), *self.load.conditions()]
@@ -64,7 +66,7 @@ class Comparator(Struct):
         return self.load.jump_limits(forecast, moment, policy)
 
     def warn_early(self, time: int, value: float, forecast: float) -> Condition:
-        """Open a sudden deviation for the running step that starts at `time`. `judge` continues or ends it."""
+        """Open a sudden deviation for the running step from `time`. `judge` continues or ends it."""
         account = self.load.warn_early(time, 1 if value > forecast else -1)
         return Condition(account.key, account.kind, account.onset, (), value - forecast, forecast, value)
 
@@ -80,5 +82,7 @@ class Comparator(Struct):
     def _excuse(self, key: str) -> None:
         if self.meter.excuse(key):
             self.load = LoadWatch()
-        for check in (*self.parts.values(), *self.limits):
+        for check in self.parts.values():
             check.excuse(key)
+        for limit in self.limits:
+            limit.excuse(key)

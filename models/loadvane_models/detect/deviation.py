@@ -10,13 +10,14 @@ from loadvane_models.detect.expectation import Expectation, Normal
 from loadvane_models.detect.step import Day, Step
 
 _HOLD_SIZE, _HOLD_SPREADS = 0.064, 0.95
-_HOLD_GROWTH = 0.15  # a day: an expectation that stands still goes stale
+_HOLD_GROWTH = 0.2  # a day: an expectation that stands still goes stale
 _HOLD_LOW = 1.5
-_HOLD_LEAST, _HOLD_MOST = 0.15, 0.6  # of the deviation's own size
+_HOLD_LEAST, _HOLD_MOST = 0.15, 0.85  # of the deviation's own size
+_STILL_THERE = 0.9
 _OFF_HOURS_LEAST, _OFF_HOURS_MOST, _OFF_PER_HOUR = 1.3, 7.0, 0.3
 _RECURRING_OFF_HOURS = 24
 _RELAPSE = 0.45  # hours of quiet that one hour of excess undoes
-_BUSIER, _QUIETER = 0.17, 0.7
+_BUSIER, _QUIETER, _DAY_OFF = 0.17, 0.7, 0.03
 _SUDDEN_HOURS = 6
 _SHAPE_RATE = 0.35
 
@@ -46,7 +47,8 @@ class Loads(Struct):
         mean = self.total / self.weight
         reach = 1.1 * sqrt(max(0.0, self.squares / self.weight - mean**2)) + 0.3 * excess
         if expected < mean - reach:
-            return _QUIETER if active_hours <= _SUDDEN_HOURS else _BUSIER
+            # A fault of working hours must outlast the night, and once it has come again, the weekend.
+            return _QUIETER if active_hours <= _SUDDEN_HOURS else _BUSIER if active_hours < 16 else _DAY_OFF
         return _BUSIER if expected > mean + reach else 1.0
 
 
@@ -97,6 +99,14 @@ class Deviation(Struct):
             self.note_excess(normal.expected, excess, hours)
             self.quiet_hours = max(0.0, self.quiet_hours - _RELAPSE * telling)
             self.confirmed = True
+            return True
+        # A holiday or the weather may excuse the excess, but while it is all there nothing is mended.
+        if (
+            self.sign * (value - normal.expected) > max(hold, _STILL_THERE * self.active_excess)
+            and self.confirmed
+        ):
+            self.quiet_steps = 0
+            self.account.mark()
             return True
         self.quiet_steps += 1
         self.quiet_hours += telling * self.loads.likeness(

@@ -14,12 +14,13 @@ from loadvane_models.detect.step import MS_PER_HOUR, Step, clipped
 _JUMP_HOURS = (1, 2, 4)
 _JUMP_Z, _JUMP_Z_DECAY = 3.1, 0.58  # a jump that holds for more steps need not be as rare
 _JUMP_FLOOR, _JUMP_FLOOR_DECAY = 0.19, 0.2
-_BRIEF_DIP, _HELD_DIP = 1.75, 0.75  # a dip of under two hours is mostly a glitch in the readings
+_DIP_HOURS = 2  # a shorter dip is mostly a glitch in the readings, and is over before anyone can act
+_DIP_NOISE, _DIP_FLOOR = 0.68, 1.05
 _LOW_DRIFT = 2.8  # using less is seldom a fault, and costs nothing
 _OFF_NORMAL = 0.75  # of the threshold: a return to normal is a change too, but no fault
 _CLIP_SPREADS, _CLIP_SIZE = 3.8, 0.13
 _PEAK_SHARE = 0.65
-_TAIL_SHARE, _TAIL_MARGIN = 0.005, 1.1
+_TAIL_SHARE, _TAIL_MARGIN = 0.005, 1.0
 _JUMP_HEED = 0.4  # jumps are also calibrated by their own tail
 _SHORTFALL = 3.0
 _QUANTILE_RATE = 0.001
@@ -63,7 +64,7 @@ class Jumps(Struct):
     spread: Spread = field(default_factory=lambda: Spread(rate=0.045))
     usual: Quantile = field(default_factory=lambda: Quantile(0.19, value=2.0, least=0.8))
     tail: Quantile = field(default_factory=lambda: Quantile(_TAIL_SHARE, value=5.0, least=1.0))
-    # For each of the latest steps: the reading's and the forecast's excess, the unexplained excess, the noise.
+    # For each recent step: the reading's and the forecast's excess, the unexplained excess, the noise.
     recent: list[tuple[float, float, float, float]] = []
 
     def add(self, step: Step, miss: float, beyond: float, size: float) -> None:
@@ -87,18 +88,19 @@ class Jumps(Struct):
             excesses, forecasts, beyonds, noises = zip(*self.recent[-steps:], strict=True)
             beyond = sum(beyonds) / steps
             jump = (min(excesses) if beyond > 0 else max(excesses)) - forecasts[0]
-            if jump * beyond <= 0:
+            if jump * beyond <= 0 or (jump < 0 and steps * hours < _DIP_HOURS):
                 continue
             noise = self._z(jump, steps) * hypot(*noises)
-            # Plant that trips takes a share of the present load, whereas a stray load is the same at any hour.
+            # A trip takes a share of the present load, whereas a stray load is the same at any hour.
             floor = _JUMP_FLOOR / (steps * hours) ** _JUMP_FLOOR_DECAY
             floor *= (
                 max(size, _PEAK_SHARE * abs(normal.expected))
                 if jump > 0
                 else max(abs(normal.expected), size / 4)
             )
-            side = 1.0 if jump > 0 else _BRIEF_DIP if steps * hours < 2 else _HELD_DIP
-            threshold = sensitivity.threshold(jump, side * noise, side * floor, policy, _JUMP_HEED)
+            if jump < 0:
+                noise, floor = _DIP_NOISE * noise, _DIP_FLOOR * floor
+            threshold = sensitivity.threshold(jump, noise, floor, policy, _JUMP_HEED)
             if abs(jump) > threshold and abs(beyond) > _OFF_NORMAL * threshold:
                 return Finding(beyond, steps)
         return None

@@ -15,17 +15,18 @@ from loadvane_models.detect.parts import Parts
 from loadvane_models.detect.profile import Profile
 from loadvane_models.detect.spread import Size, Spread
 from loadvane_models.detect.step import Day, Step
-from loadvane_models.detect.weather import Weather
+from loadvane_models.detect.weather import Weather, heat_wave
 from loadvane_models.series.calendar import Moment
 
 DELAY_HOURS = 5 * 24
 _LEARNING_HOURS = 4 * 24
 _BELIEVED_SPREADS = 2.0
+_CLEAR_CHANGE = 2.5
 _WEATHER_DOUBT = 0.35  # of the weather's effect
 _WEATHER_DRIVEN = 0.13  # of the size, for the weather's usual effect
 _LEAST_DOUBT, _MOST_DOUBT = 0.5, 2.0
 _PROVEN_HOURS = 120 * 24  # a younger meter may not have seen its season yet
-_PER_UNHEARD_DEGREE = 0.06  # of the size
+_PER_UNHEARD_DEGREE, _PER_HEAT_WAVE_DEGREE = 0.06, 0.035  # of the size
 _HOLIDAY_OPERATION = 0.6  # of the way from a day off to a working day
 _HOLIDAY_SAVING = 0.5  # of the load of a day off
 _SETTLING_DAYS = 14
@@ -103,16 +104,20 @@ class Expectation(Struct):
         """How much less, and how much more, than its expected effect the weather could account for."""
         if step.temperatures is None:
             return 2 * self.usual_effect, 2 * self.usual_effect
-        doubt = hypot(_WEATHER_DOUBT * effect, self.weather.doubt(step, self.profile.climate.get(step.hour)))
-        # A meter that lives by the weather also feels the sun, the wind and the season, which are not measured.
+        usual = self.profile.climate.get(step.hour)
+        doubt = hypot(_WEATHER_DOUBT * effect, self.weather.doubt(step, usual))
+        # A meter that lives by the weather also feels sun, wind and season, which are not measured.
         least = _LEAST_DOUBT if self.size.hours > _PROVEN_HOURS else _MOST_DOUBT
         doubt *= min(_MOST_DOUBT, max(least, self._dependence))
         unheard_of = self.weather.unheard_of(step.temperatures)
-        return doubt, doubt + _PER_UNHEARD_DEGREE * self.size.value * unheard_of
+        extreme = _PER_UNHEARD_DEGREE * unheard_of + _PER_HEAT_WAVE_DEGREE * heat_wave(
+            step.temperatures, usual
+        )
+        return doubt, doubt + extreme * self.size.value
 
     @property
     def scale(self) -> float:
-        """The size from which default floors are taken. It is larger where the weather moves the load more."""
+        """The size from which default floors are taken: larger where the weather moves the load more."""
         return self.size.value * min(_MOST_DOUBT, max(1.0, self._dependence))
 
     @property
@@ -190,6 +195,9 @@ class Expectation(Struct):
             if step.trusted and step.value is not None and step.day <= Day.REST:
                 effect, size = self.effect(step), self.size.value
                 limit = _BELIEVED_SPREADS * self.spread.at(step, size) + 0.02 * size
+                if max(map(abs, self.last_year.allowance(step))) > _CLEAR_CHANGE * limit:
+                    # Last year's change must be learned before its allowance ends.
+                    self.profile.visits[step.slot] = min(self.profile.visits.get(step.slot, 0), 1)
                 self.profile.learn(step, step.value, self.weather, limit, hours)
                 self.parts.learn(step, effect, self.profile.visits[step.slot], hours)
                 if step.temperatures is not None:

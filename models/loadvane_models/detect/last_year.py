@@ -7,7 +7,7 @@ from loadvane_models.detect.step import Day, Step
 _CELLS = 3 * 24  # the hours of a working day, a day off and a holiday
 _WEEKS_PER_YEAR = 52
 _LEAST_PERCENT = 6  # on average over a day; less is noise
-_LEAST_NOISES = 2.0
+_LEAST_NOISES = 4.0
 _MOST_PERCENT = 9999
 _HINT = 0.35  # the part that is allowed for of a change that may have been noise
 
@@ -62,7 +62,7 @@ class LastYear(Struct):
         self.weeks[self.week] = Week(size, percents)
 
     def _recall(self, week: int) -> None:
-        """Dates move by a week from year to year. Holidays aside, a change counts if it held for two weeks."""
+        """Dates move by a week each year. Holidays aside, a change counts if it held for two weeks."""
         nearby = [self.weeks.get(n) for n in range(week - 1, week + 3)]
         for cell in range(_CELLS):
             seen = [w.size * w.percents[cell] / 100 if w else 0.0 for w in nearby]

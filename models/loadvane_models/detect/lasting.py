@@ -18,7 +18,7 @@ class LastingChange(Struct):
     period: str
     day: int
     shifts: dict[int, float]  # from the old level to the new one, by slot
-    # Running means of the excess times the shift, and of the shift squared: their ratio is the part still there.
+    # Running means of excess times shift, and of shift squared: their ratio is the part still there.
     present: float
     full: float
 

@@ -14,13 +14,13 @@ from loadvane_models.detect.lasting import MOST_LASTING, LastingChange
 from loadvane_models.detect.onset import is_growing, steps_since_onset
 from loadvane_models.detect.parts import shares_of
 from loadvane_models.detect.sensitivity import Sensitivity
-from loadvane_models.detect.step import MS_PER_DAY, MS_PER_HOUR, Step, rounded
+from loadvane_models.detect.step import MS_PER_DAY, MS_PER_HOUR, Day, Step, rounded
 from loadvane_models.series.calendar import MINUTES_PER_DAY, Moment
 
 _BAND_SPREADS = 2.3  # hold 90 % of a Laplace distribution
-_RECURRING_WARINESS = 1.1  # what is left of it some 30 hours after an alarm
+_RECURRING_WARINESS = 1.55  # what is left of it some 18 hours after an alarm
 _EARLY_MARGIN, _EARLY_SIZE, _EARLY_CAUTION = 1.5, 0.4, 1.3
-_IN_ALARM = 0.5
+_IN_ALARM = 0.2  # of the usual rate, at which noise is learned under alarm
 _WILD_FORECAST = 1e15
 
 
@@ -221,7 +221,7 @@ class LoadWatch(Struct):
     ) -> None:
         expectation, account, was_confirmed = self.expectation, deviation.account, deviation.confirmed
         step.trusted = False
-        if step.value is not None and step.slot in deviation.shape and step.day <= 1:
+        if step.value is not None and step.slot in deviation.shape and step.day <= Day.REST:
             scatter = step.excess - deviation.shape[step.slot]
             expectation.spread.learn(
                 step, scatter, expectation.size.value, _IN_ALARM * policy.step_minutes / 60

@@ -78,7 +78,7 @@ class MeterCheck(Struct):
         return [account.report(part=self.part) for account in (self.stuck, self.absurd) if account]
 
     def excuse(self, key: str) -> bool:
-        """End the fault with this key. True if its readings are on a new scale, so that all must be relearned."""
+        """End the fault with this key. True if its readings are on a new scale, to be learned afresh."""
         if self.stuck and self.stuck.key == key:
             self.stuck, self.excused = None, True
         if self.absurd and self.absurd.key == key:

@@ -55,7 +55,7 @@ class Parts(Struct):
 
 
 def shares_of(total: float, excesses: dict[str, float]) -> dict[str, float]:
-    """The parts that account for a fifth of the total or more, largest first, and together for at most all."""
+    """The parts with a fifth of the total or more, largest first. Together they have at most all of it."""
     shares = {name: part / total for name, part in excesses.items() if total and part / total >= _LEAST_SHARE}
     whole = max(1.0, sum(shares.values()))
     return {name: shares[name] / whole for name in sorted(shares, key=lambda name: -shares[name])}

@@ -7,10 +7,10 @@ from msgspec import Struct
 from loadvane_models.detect.conditions import Policy
 from loadvane_models.detect.step import HOURS_PER_MONTH
 
-_BASE, _BASE_BUDGET = 0.76, 2.0
+_BASE, _BASE_BUDGET = 0.8, 2.0
 _BUDGET_POWER = 0.35  # buildings' oddities have heavy tails: half as many alarms take 27 % more evidence
-_DEBT_SCALE, _MOST_DEBT = 15.0, 24.0  # this many alarms over the budget double the thresholds
-_WARINESS, _WARY_HOURS = 1.8, 60
+_DEBT_SCALE, _MOST_DEBT = 21.0, 32.0  # this many alarms over the budget double the thresholds
+_WARINESS, _WARY_HOURS = 2.1, 60
 
 
 class Sensitivity(Struct):

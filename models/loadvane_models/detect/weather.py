@@ -19,7 +19,14 @@ _PLAUSIBLE = 100.0
 _FELT_DEGREES = 1.5
 _ERRORS = 1.0
 _GAIN_SAMPLES, _GAIN_DOUBT = 60, 0.05
-_COLD, _NEUTRAL, _WARM = 7.0, 15.0, 19.0
+_COLD, _NEUTRAL, _WARM, _HOT = 7.0, 15.0, 19.0, 21.0
+_SWING = 3.0
+
+
+def heat_wave(temperatures: Temperatures, usual: list[float] | None) -> float:
+    """By how many degrees it is both hot and hotter than usual. Cooling then grows faster than any slope."""
+    now, quick, _ = temperatures
+    return max(0.0, max(now, quick) - max(_HOT, usual[0] + _SWING)) if usual else 0.0
 
 
 class Hour(Struct, array_like=True):
