@@ -53,7 +53,9 @@ class GaTcn(Struct, frozen=True, dict=True):
     weights: bytes  # safetensors
 
     def network(self) -> Network:
-        network = Network(self.wiring.settings, self.widths, len(self.wiring.meters))
+        # Loading draws no random numbers, or a training would depend on what its process had loaded before.
+        with torch.random.fork_rng(devices=[]):
+            network = Network(self.wiring.settings, self.widths, len(self.wiring.meters))
         network.load_state_dict(safetensors.torch.load(self.weights))
         return network
 
