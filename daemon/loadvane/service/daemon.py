@@ -1,5 +1,6 @@
 """Keep the parts running: through a reload, a full disk, a damaged database and a wrong clock."""
 
+import gc
 import signal
 import time
 from collections.abc import Callable
@@ -43,6 +44,8 @@ log = structlog.get_logger()
 
 
 def run_daemon(config: Path) -> None:
+    # Python lets garbage grow to a share of all that it tracks, most of which is the imported modules.
+    gc.freeze()
     daemon = Daemon(config)
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: daemon.ask_to_stop())

@@ -56,6 +56,9 @@ def known_version(db: Database, origin: Path) -> int:
 
 def _prepare(db: Database, path: Path, durable: bool) -> None:
     version = known_version(db, path)
+    # A live commit changes a few bytes on each of several pages, so small ones halve the wear on flash.
+    db.execute("PRAGMA page_size = 1024")
+    db.execute("PRAGMA wal_autocheckpoint = 4000")
     db.execute("PRAGMA journal_mode = WAL")
     # A message is acknowledged once it is committed, so a commit has to survive a power cut.
     db.execute(f"PRAGMA synchronous = {'FULL' if durable else 'OFF'}")

@@ -13,7 +13,7 @@ from tests.meters import Meters, every
 from tests.running import Building
 from tests.servers import wait_for
 
-PAGE = 4096
+PAGE = 1024
 
 
 def overwrite(state_dir, table, share=0.5):
