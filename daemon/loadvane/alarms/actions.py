@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from loadvane.alarms.alarm import Alarm, Event, State, Transition
-from loadvane.alarms.wording import ENDINGS, when
+from loadvane.alarms.wording import ending, when
 from loadvane.clock import DAY, iso
 from loadvane.config.alarm_checks import is_metered
 from loadvane.config.settings import Settings
@@ -131,7 +131,7 @@ def apply_to_closed(alarms: Iterable[Alarm], action: AlarmAction, now: int) -> l
 
 
 def ended(alarm: Alarm, state: State, now: int) -> Alarm:
-    message = f"{alarm.recap} {ENDINGS[state]}"
+    message = f"{alarm.recap} {ending(alarm.kind, state)}"
     return replace(
         alarm, state=state, message=message, cleared=alarm.cleared or now, ended=alarm.ended or now
     )
@@ -140,7 +140,7 @@ def ended(alarm: Alarm, state: State, now: int) -> Alarm:
 def outcome_of(action: AlarmAction, events: Sequence[Event]) -> str:
     """What to tell the operator. It is an error if an action on alarms changed none."""
     if action.verb.is_for_meters:
-        result = {Verb.MAINTENANCE: "has its maintenance window", Verb.IN_SERVICE: "is in service"}
+        result = {Verb.MAINTENANCE: "is booked for maintenance", Verb.IN_SERVICE: "is in service"}
         return f"{action.subject} {result.get(action.verb, 'is out of service')}."
     if not events:
         raise ActionError(f"There was nothing to {action.verb}: the alarm has changed or ended meanwhile.")

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from loadvane.alarms import wording
 from loadvane.alarms.actions import AlarmAction, Verb, act_on, ended
 from loadvane.alarms.alarm import Alarm, Event, State, Transition, alarm_id
-from loadvane.alarms.sizing import Tally, figures_of, severity_of
+from loadvane.alarms.sizing import Tally, figures_of, latest_excess, severity_of
 from loadvane.alarms.watched import Watched
 from loadvane.clock import DAY
 from loadvane_models.detect.conditions import Condition, Kind
@@ -138,7 +138,8 @@ class Annunciator(Struct):
         events, size = [], fault.tally.size(condition)
         if before is None or _is_worse(before, alarm, size > WORSE * fault.announced_size):
             events.append(Event(Transition.UPDATED if before else Transition.RAISED, now, alarm))
-            fault.announced_size = size
+            # Averages take hours to catch up with a jump, and that is not the fault getting worse.
+            fault.announced_size = max(size, abs(latest_excess(condition)))
         if condition.lasting and alarm.state is State.OPEN:
             alarm = replace(alarm, state=State.LASTING, cleared=now)
             events.append(Event(Transition.LASTING, now, alarm))
@@ -219,8 +220,7 @@ def _has_subsided(condition: Condition) -> bool:
     """A deviation outlives its cause by some hours, and must not raise an alarm about finished work."""
     if condition.kind.is_meter_fault or condition.kind is Kind.LIMIT:
         return False
-    latest = condition.new_excess[-1] if condition.new_excess else 0.0
-    return latest * condition.excess < condition.excess**2 / 2
+    return latest_excess(condition) * condition.excess < condition.excess**2 / 2
 
 
 def _clear(fault: Fault, now: int) -> list[Event]:

@@ -68,7 +68,7 @@ def severity_of(watched: Watched, condition: Condition, tally: Tally) -> Severit
     if condition.kind.is_meter_fault:
         return Severity.MINOR if watched.is_input or condition.part else Severity.MAJOR
     size = tally.size(condition)
-    share = size / abs(condition.normal) if condition.normal and isfinite(condition.normal) else inf
+    share = _share(condition, size)
     kilowatts = watched.measure.rate(size) * watched.kilowatts if watched.kilowatts else None
     is_high = condition.excess > 0
 
@@ -87,6 +87,19 @@ def severity_of(watched: Watched, condition: Condition, tally: Tally) -> Severit
         return Severity.MAJOR
     is_large = share >= (MAJOR_EXCESS if is_high else MAJOR_SHORTFALL)
     return Severity.MAJOR if is_large and reaches(NEVER_MAJOR_KW) else Severity.MINOR
+
+
+def _share(condition: Condition, size: float) -> float:
+    """Of normal. The last hours' excess is set against their own normal, if that is above the average."""
+    if not condition.normal or not isfinite(condition.normal):
+        return inf
+    normal = abs(condition.normal)
+    latest_normal = abs(condition.reading - latest_excess(condition))
+    return max(abs(condition.excess) / normal, size / max(normal, latest_normal))
+
+
+def latest_excess(condition: Condition) -> float:
+    return next(filter(isfinite, condition.new_excess[-1:]), 0.0)
 
 
 def _rounded(value: float | None) -> float | None:

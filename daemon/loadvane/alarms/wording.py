@@ -4,7 +4,7 @@ from math import floor, log10
 
 from loadvane.alarms.alarm import Figures, State
 from loadvane.alarms.watched import Watched
-from loadvane.clock import local
+from loadvane.clock import DAY, HOUR, MINUTE, local
 from loadvane_models.detect.conditions import Condition, Kind
 
 _TITLES = {
@@ -39,23 +39,20 @@ _OPENINGS = {
 }
 _LASTING = "{name} has settled at a new level, {size} {side} what was normal before {onset}"
 _RECAPS = {
-    Kind.SUDDEN: _OPENINGS[Kind.SUDDEN],
-    Kind.SUSTAINED: "{name} ran {size} {side} normal from {onset}",
-    Kind.SETBACK: "{name} did not drop as it should out of hours, and averaged {size} {side} normal "
-    "from {onset}",
-    Kind.CREEP: "{name} drifted, and averaged {size} {side} normal from {onset}",
+    Kind.SUDDEN: "{name} suddenly went {side} normal on {onset}, by an average of {size}{span}",
+    Kind.SUSTAINED: "{name} ran {size} {side} normal{span} from {onset}",
+    Kind.SETBACK: "{name} did not drop as it should out of hours, and averaged {size} {side} normal"
+    "{span} from {onset}",
+    Kind.CREEP: "{name} drifted, and averaged {size} {side} normal{span} from {onset}",
     Kind.LEAK: "{name} did not stop when nothing should have been running, which looked like a leak. It ran "
-    "{size} {side} normal from {onset}",
+    "{size} {side} normal{span} from {onset}",
     Kind.LIMIT: "{name} went {side} its limit of {limit} on {onset}",
-    Kind.STUCK: "{name} showed the same reading from {onset}. This was a fault of the meter, not waste",
-    Kind.ABSURD: "{name} sent readings that cannot be true from {onset}. This was a fault of the meter, "
-    "not waste",
-    Kind.SILENT: "{name} sent no readings from {onset}. This was a fault of the meter or its connection, "
-    "not waste",
-    Kind.GATEWAY: "The meters at {name} all stopped sending readings on {onset}. This was a fault of the "
-    "gateway or the network, not waste",
+    Kind.STUCK: "{name} showed the same reading from {onset}",
+    Kind.ABSURD: "{name} sent readings that cannot be true from {onset}",
+    Kind.SILENT: "{name} sent no readings from {onset}",
+    Kind.GATEWAY: "The meters at {name} all stopped sending readings on {onset}",
 }
-ENDINGS = {
+_ENDINGS = {
     State.CLEARED: "This is now over.",
     State.ACCEPTED: "It was accepted as the new normal.",
     State.DISMISSED: "It was marked as a false alarm.",
@@ -74,6 +71,7 @@ def messages(watched: Watched, condition: Condition, figures: Figures, lately: f
         name=_name(watched, condition),
         onset=when(condition.onset, watched.timezone),
         size=_size(figures),
+        span=_span(watched, condition, figures),
         limit=quantity(figures.limit, figures.unit),
         reading=quantity(figures.reading, figures.unit),
         **_direction(watched, condition),
@@ -82,12 +80,42 @@ def messages(watched: Watched, condition: Condition, figures: Figures, lately: f
     past = _RECAPS[condition.kind].format_map(words)
     if condition.kind.is_meter_fault or condition.kind is Kind.LIMIT:
         return f"{present}.", f"{past}."
-    if figures.amount:
-        present, past = f"{present}: {totals(figures)} so far", f"{past}: {totals(figures)} in all"
+    if _totals_agree(figures):
+        present, past = f"{present}: {_totals(figures)} so far", f"{past}: {_totals(figures)} in all"
+    causes, trend = _causes(watched, condition, figures), _trend(watched, condition, figures, lately)
+    return " ".join([f"{present}.", *causes, *trend]), " ".join([f"{past}.", *causes])
+
+
+def ending(kind: Kind, state: State) -> str:
+    # A verdict says that the meter was right after all.
+    if state is State.CLEARED and kind.is_meter_fault and kind is not Kind.HEALTH:
+        return "This was a fault of the metering, not waste, and is now over."
+    return _ENDINGS[state]
+
+
+def _totals_agree(figures: Figures) -> bool:
+    """The total and the average can cover different hours, and must not contradict each other."""
+    return (figures.amount or 0) * (figures.excess or 0) > 0
+
+
+def _span(watched: Watched, condition: Condition, figures: Figures) -> str:
+    """The time that the average covers. The alarm stays open for some hours longer, to be sure."""
+    if not figures.amount or not _totals_agree(figures):
+        return ""
+    steps = max(1, round(figures.amount / watched.measure.amount(condition.excess)))
+    return f" for {duration(steps * watched.step)}"
+
+
+def _trend(watched: Watched, condition: Condition, figures: Figures, lately: float) -> list[str]:
+    what = "shortfall" if condition.excess < 0 else "excess"
+    # The other kinds come and go with the time of day.
+    is_steady = condition.kind in (Kind.SUDDEN, Kind.SUSTAINED) and not condition.lasting
+    if is_steady and condition.new_excess[-1:] == (0.0,):
+        step = duration(watched.step).removeprefix("1 ")
+        return [f"No {what} was seen in the last {step}; the alarm will clear if that lasts."]
     if lately > 1.3 * abs(figures.excess or 0):
-        present += f". In the last hours it has been {quantity(lately, figures.unit)}"
-    causes = _causes(watched, condition, figures)
-    return " ".join([f"{present}.", *causes]), " ".join([f"{past}.", *causes])
+        return [f"In the last hours the {what} has been {quantity(lately, figures.unit)}."]
+    return []
 
 
 def _causes(watched: Watched, condition: Condition, figures: Figures) -> list[str]:
@@ -105,7 +133,7 @@ def _causes(watched: Watched, condition: Condition, figures: Figures) -> list[st
     return sentences
 
 
-def totals(figures: Figures) -> str:
+def _totals(figures: Figures) -> str:
     """Such as "410 kWh, £98 and 85 kg of CO2"."""
     amount = figures.amount or 0.0
     items = [quantity(abs(amount), figures.amount_unit)]
@@ -120,6 +148,14 @@ def when(moment: int, timezone: str) -> str:
     """On the site's clock, such as "Fri 6 Mar 19:00"."""
     time = local(moment, timezone)
     return f"{time:%a} {time.day} {time:%b %H:%M}"
+
+
+def duration(length: int) -> str:
+    size, unit = (
+        (DAY, "day") if length >= 2 * DAY else (HOUR, "hour") if length >= HOUR else (MINUTE, "minute")
+    )
+    count = round(length / size)
+    return f"{count} {unit}{'' if count == 1 else 's'}"
 
 
 def number(value: float) -> str:

@@ -13,6 +13,7 @@ from loadvane.errors import ActionError
 
 if TYPE_CHECKING:
     from loadvane.alarms.actions import AlarmAction
+    from loadvane.alarms.alarm import Alarm
     from loadvane.config.settings import Settings
     from loadvane_models.detect.conditions import Kind
 
@@ -54,6 +55,7 @@ def list_alarms(
     from loadvane.config.loading import load_settings
     from loadvane.store.alarms import find_alarms, service_changes
     from loadvane.store.database import open_database
+    from loadvane.web.overview import worst_first
 
     settings = load_settings(config)
     sites = _sites(settings, site, meter)
@@ -64,7 +66,10 @@ def list_alarms(
         print_json(list(map(alarm_record, alarms)))
         return
     if alarms:
-        rows = ((a.id, a.site, f"{a.status}\n{a.severity}", a.message) for a in alarms)
+        rows = (
+            (a.id, a.site, f"{a.status}\n{a.severity}", a.message)
+            for a in (alarms if past else worst_first(alarms))
+        )
         print_table(("Id", "Site", "Status", "What is wrong"), rows)
     else:
         say("No alarms." if past else "No open alarms.")
@@ -120,7 +125,6 @@ def _add_alarm_command(name: str, verb: str, description: str) -> None:
         config: ConfigOption = DEFAULT_CONFIG,
         as_json: JsonOption = False,
     ) -> None:
-        from loadvane.alarms.actions import refusal
         from loadvane.config.loading import load_settings
         from loadvane.store.alarms import actions_on, find_alarms
         from loadvane.store.database import open_database
@@ -131,10 +135,28 @@ def _add_alarm_command(name: str, verb: str, description: str) -> None:
         wish, sites = _action(verb, "", None, who, comment, length), _sites(settings, site, meter)
         with open_database(settings.state_dir) as db:
             listed = find_alarms(db, sites=sites, meter=meter, kind=_kind(kind), listed=True)
-            actions = actions_on(db, ids or [a.id for a in listed if not refusal(a, wish.verb)], wish)
+            passed = {} if ids else _passed_over(listed, wish, kind)
+            actions = actions_on(db, ids or [a.id for a in listed if a.id not in passed], wish)
         if stray := next((action for action in actions if action.site not in sites), None):
             raise ActionError(f"Alarm {stray.alarms[0]} belongs to the site {stray.site}.")
         _submit(settings, actions, as_json)
+        if verb in ("accept", "dismiss") and not as_json:
+            for alarm_id, why in passed.items():
+                say(f"Passed over {alarm_id}, which {why}.")
+
+
+def _passed_over(listed: list["Alarm"], wish: "AlarmAction", kind: str | None) -> dict[str, str]:
+    """The ids that --all leaves alone, and why."""
+    from loadvane.alarms.actions import Verb, refusal
+
+    passed = {}
+    for alarm in listed:
+        if why := refusal(alarm, wish.verb):
+            passed[alarm.id] = why
+        # Accepted in passing, a broken meter would be shown as normal from then on.
+        elif wish.verb is Verb.ACCEPT and alarm.kind.is_meter_fault and kind is None:
+            passed[alarm.id] = "is a fault of the meter; give its id or its --kind if the readings are true"
+    return passed
 
 
 def _add_meter_command(name: str, description: str) -> None:

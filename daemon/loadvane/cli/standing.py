@@ -14,6 +14,7 @@ from loadvane.errors import SettingsError
 if TYPE_CHECKING:
     from loadvane.config.settings import Settings
     from loadvane.pipeline.model_card import ModelCard
+    from loadvane.units import Measure
 
 app = typer.Typer()
 MeterOption = Annotated[str | None, typer.Option("--meter", help="Only this meter.")]
@@ -91,14 +92,14 @@ def forecast(
             for key in roster.layout.meters:
                 known.append(roster.names[key])
                 if meter in (None, roster.names[key]) and (made := meter_forecast(db, roster, state, key)):
-                    forecasts.append((roster.site.timezone, made))
+                    forecasts.append((roster.site, roster.points[key].measure(roster.site.step), made))
     _check_meter(meter, known)
     if json:
-        print_json([own for _, own in forecasts])
+        print_json([own for *_, own in forecasts])
         return
     if not forecasts:
         say("There is no forecast yet. The daemon makes one when a meter's first step has ended.")
-    for timezone, own in forecasts:
+    for place, measure, own in forecasts:
         rows = [own, *(row for row in own["outlook"] if row["time"] != own["time"])]
         has_weather = any(row["has_weather"] for row in own["outlook"])
         say(f"{own['site']}/{own['meter']}, with{'' if has_weather else 'out'} a weather forecast")
@@ -106,8 +107,8 @@ def forecast(
             ("Step from", "Forecast", "9 times in 10, from", "to"),
             (
                 (
-                    _when(row["time"], timezone),
-                    *(_amount(row[k], own["unit"]) for k in ("forecast", "lower", "upper")),
+                    _when(row["time"], place.timezone),
+                    *(_rate(row[k], measure) for k in ("forecast", "lower", "upper")),
                 )
                 for row in rows
             ),
@@ -159,10 +160,12 @@ def _print_card(card: "ModelCard", timezone: str) -> None:
         ),
     )
     if selection := card.selection:
-        shares = [f"{name} {_share(share)}" for name, share in selection.shap.items()]
-        weights = [f"{name} {weight:.2f}" for name, weight in selection.input_weights.items()]
-        say(f"SHAP kept: {', '.join(shares or selection.kept)}")
-        say(f"SHAP dropped: {', '.join(selection.dropped) or 'nothing'}")
+        shares = {name: f"{name} {_share(share)}" for name, share in selection.shap.items()}
+        kept = [text for name, text in shares.items() if name not in selection.dropped]
+        dropped = [shares.get(name, name) for name in selection.dropped]
+        weights = [f"{name} {weight:.2f}" for name, weight in selection.input_weights.items() if weight]
+        say(f"SHAP kept: {', '.join(kept or selection.kept)}")
+        say(f"SHAP dropped: {', '.join(dropped) or 'nothing'}")
         say(f"The network's input weights: {', '.join(weights)}")
     if ensemble := card.ensemble:
         say(f"Cluster ensemble: {ensemble.clustering} with {ensemble.regressor}, K = {ensemble.clusters}")
@@ -188,6 +191,10 @@ def _amount(value: float | None, unit: str) -> str:
     from loadvane.alarms.wording import quantity
 
     return "" if value is None else quantity(value, unit)
+
+
+def _rate(value: float | None, measure: "Measure") -> str:
+    return "" if value is None else _amount(measure.rate(value), measure.rate_unit)
 
 
 def _share(value: float | None) -> str:

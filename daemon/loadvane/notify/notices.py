@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from loadvane.alarms.actions import AlarmAction, pause_line
 from loadvane.alarms.alarm import Alarm, State, alarm_id, alarm_record
-from loadvane.alarms.wording import money, totals, when
+from loadvane.alarms.wording import money, when
 from loadvane.clock import iso
 from loadvane.config.alarms import Severity
 from loadvane.config.settings import Settings
@@ -34,6 +34,7 @@ _HEADINGS = {
     News.CLEARED: "Over",
     News.PASSED: "Came and went",
 }
+_VERDICTS = {State.ACCEPTED: "accepted as normal", State.DISMISSED: "false alarm"}
 
 
 class Notice(Struct, frozen=True):
@@ -53,7 +54,8 @@ def news_notice(route: str, items: Sequence[tuple[News, Alarm]], settings: Setti
     (news, first), labels = items[0], sorted({_label(alarm.site, settings) for _, alarm in items})
     place = labels[0] if len(labels) == 1 else f"{len(labels)} sites"
     if len(items) == 1:
-        title = f"{place}: {first.title}" + ("" if news is News.RAISED else f" ({_HEADINGS[news].lower()})")
+        remark = _VERDICTS.get(first.state, _HEADINGS[news].lower())
+        title = f"{place}: {first.title}" + ("" if news is News.RAISED else f" ({remark})")
     else:
         counts = ", ".join(f"{len(group)} {heading.lower()}" for heading, group in groups.items() if group)
         title = f"{place}: {len(items)} alarms ({counts})"
@@ -123,9 +125,7 @@ def _sections(groups: Mapping[str, Iterable[Alarm]], settings: Settings) -> list
 def _line(alarm: Alarm, settings: Settings) -> str:
     text, timezone = alarm.message, settings.sites[alarm.site].timezone
     if alarm.ended is not None:
-        text = f"{alarm.title}, from {when(alarm.onset, timezone)} to {when(alarm.ended, timezone)}"
-        text += f": {totals(alarm.figures)}." if alarm.figures.amount else "."
-        text += "" if alarm.state is State.CLEARED else f" It was {alarm.state}."
+        text += f" The alarm was closed on {when(alarm.ended, timezone)}."
     line, link = (
         f"{_label(alarm.site, settings)}: {text} [{alarm.severity}, {alarm.id}]",
         settings.http.alarm_link(alarm.id),

@@ -13,6 +13,7 @@ from loadvane.store.database import Database
 from loadvane.store.models import TrainingRecord, trainings_of
 from loadvane.store.standings import Stage
 from loadvane.store.states import read_state
+from loadvane.units import Measure
 from loadvane_models.forecast.summary import CALENDAR, ModelSummary
 
 TRAININGS_SHOWN = 20
@@ -40,7 +41,7 @@ class ModelScore:
 
 @dataclass(frozen=True)
 class Selection:
-    """The GA-TCN's inputs. `shap` has each one's share, largest first."""
+    """The GA-TCN's inputs. `shap` has each one's share before any was dropped, largest first."""
 
     preset: str
     kept: list[str]
@@ -73,7 +74,7 @@ class PastTraining:
 
 @dataclass(frozen=True)
 class ModelCard:
-    """Errors are in `unit`, a step. Trainings come newest first."""
+    """Errors are rates, in `unit`. Trainings come newest first."""
 
     site: str
     meter: str
@@ -104,6 +105,7 @@ def _card(
     def by_name(values: Mapping[str, Value]) -> dict[str, Value]:
         return {names[key]: value for key, value in values.items() if key in names}
 
+    measure = roster.points[key].measure(roster.site.step)
     selection = ensemble = None
     if network := summary.ga_tcn:
         shares = by_name(network.shap.get(key, {})), by_name(network.input_weights.get(key, {}))
@@ -113,10 +115,10 @@ def _card(
     return ModelCard(
         site=roster.name,
         meter=roster.names[key],
-        unit=roster.points[key].unit,
+        unit=measure.rate_unit,
         stage=stage_of(meter),
         untrained_because=summary.skipped.get(key),
-        models=_scores(meter, summary, key) if meter else [],
+        models=_scores(meter, summary, key, measure) if meter else [],
         selection=selection,
         ensemble=ensemble,
         trainings=[_past(training, key) for training in trainings],
@@ -129,8 +131,9 @@ def _past(training: TrainingRecord, key: str) -> PastTraining:
     return PastTraining(iso(training.time), training.reason, training.summary.rows, replaced, kept)
 
 
-def _scores(meter: MeterState, summary: ModelSummary, key: str) -> list[ModelScore]:
-    errors, weights = meter.blend.recent_errors(), meter.blend.weights()
+def _scores(meter: MeterState, summary: ModelSummary, key: str, measure: Measure) -> list[ModelScore]:
+    errors = {name: measure.rate(error) for name, error in meter.blend.recent_errors().items()}
+    weights = meter.blend.weights()
     trained_on = {
         v.member: TrainedOn(iso(v.trained_from), iso(v.trained_until), v.rows, v.reason)
         for v in summary.verdicts

@@ -14,7 +14,7 @@ from markupsafe import Markup
 
 from loadvane.alarms import wording
 from loadvane.alarms.alarm import Alarm, State
-from loadvane.clock import DAY, HOUR, MINUTE, local
+from loadvane.clock import local
 from loadvane.config.settings import Settings
 from loadvane.errors import LoadvaneError
 from loadvane.report import assessment, charts
@@ -123,7 +123,7 @@ def environment() -> Environment:
         "plotly_script": partial(_verbatim, "plotly", "package_data", "plotly.min.js"),
     }
     jinja.filters |= {"day": _day, "moment": _moment}
-    jinja.filters |= {"duration": _duration, "percent": _percent, "script_json": _script_json}
+    jinja.filters |= {"duration": wording.duration, "percent": _percent, "script_json": _script_json}
     return jinja
 
 
@@ -143,14 +143,6 @@ def _day(time: int, timezone: str) -> str:
 def _moment(time: int, timezone: str) -> str:
     moment = local(time, timezone)
     return f"{moment:%a} {_day(time, timezone)}, {moment:%H:%M}"
-
-
-def _duration(length: int) -> str:
-    size, unit = (
-        (DAY, "day") if length >= 2 * DAY else (HOUR, "hour") if length >= HOUR else (MINUTE, "minute")
-    )
-    count = round(length / size)
-    return f"{count} {unit}{'' if count == 1 else 's'}"
 
 
 def _percent(share: float | None) -> str:

@@ -14,7 +14,7 @@ from loadvane.config.point import Point
 from loadvane.config.settings import Settings
 from loadvane.config.site import Site
 from loadvane.store.alarms import find_alarms, service_changes
-from loadvane.store.browsing import judged_steps
+from loadvane.store.browsing import judged_steps, last_reading
 from loadvane.store.database import Database
 from loadvane.store.points import StoredPoint, points_of
 from loadvane.store.standings import Stage, Standing, read_standings
@@ -34,6 +34,7 @@ class Status(StrEnum):
     FAULT = "fault"
     LASTING = "lasting"
     LATE = "late"
+    BEHIND = "behind"
     HELD = "held"
     WAITING = "waiting"
     LEARNING = "learning"
@@ -53,6 +54,7 @@ _WORDS = {
     Status.FAULT: "Meter fault",
     Status.LASTING: "Lasting change",
     Status.LATE: "No recent readings",
+    Status.BEHIND: "Not judged yet",
     Status.HELD: "Alarms held back",
     Status.WAITING: "No readings yet",
 }
@@ -228,7 +230,8 @@ class Survey:
         patience = LATE_IF_LIVE if point.topic else LATE_IF_FROM_FILES
         patience = max(patience, millis(point.silent_after or timedelta()))
         if standing and standing.read_until and self._now - standing.read_until > patience:
-            return Status.LATE
+            last = last_reading(self._db, standing.point)
+            return Status.BEHIND if last and self._now - last[0] <= patience else Status.LATE
         return {"waiting": Status.WAITING, "learning": Status.LEARNING}.get(stage, Status.NORMAL)
 
     def _was_judged(self, meter: MeterView) -> bool:

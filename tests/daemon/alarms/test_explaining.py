@@ -29,6 +29,30 @@ def test_the_sentence_says_what_since_when_how_much_and_where(db, tmp_path):
     assert alarm_record(main.alarm).items() >= expected.items()
 
 
+def test_a_fault_that_has_stopped_says_so_and_ends_with_its_true_length(db, tmp_path):
+    main = Timeline(db, office(tmp_path))
+    main.step(15, high(new_excess=(40.0,) * 7))
+    assert "No excess" not in main.alarm.message
+    main.step(16, high(new_excess=(0.0,)))
+    assert main.alarm.message.endswith("seen in the last hour; the alarm will clear if that lasts.")
+    main.step(28)
+    assert "above normal for 7 hours from Mon 2 Mar 08:00: 280 kWh in all" in main.alarm.message
+
+
+def test_a_total_never_contradicts_its_sentence(db, tmp_path):
+    main = Timeline(db, office(tmp_path))
+    main.step(10, high(new_excess=(-50.0, 40.0)))
+    assert main.alarm.message == "Main electricity has run 40 kW (40 %) above normal since Mon 2 Mar 08:00."
+
+
+@pytest.mark.parametrize("verb", ["accept", "dismiss"])
+def test_a_meter_that_was_right_after_all_is_not_called_faulty(db, tmp_path, verb):
+    main = Timeline(db, office(tmp_path))
+    main.step(9, high(kind=Kind.STUCK))
+    main.act(10, verb)
+    assert "fault" not in main.alarm.message
+
+
 def test_a_quarter_hourly_counter_speaks_in_kilowatts(db, tmp_path):
     main = Timeline(db, priced(tmp_path, site={"step": "15min"}, kind="counter", unit="kWh"))
     main.step(9, high(-5, normal=10.0, new_excess=(-5.0,) * 4))

@@ -47,7 +47,20 @@ def test_an_old_fault_that_doubles_is_updated_within_hours_and_once(main):
         main.step(hour, high(20))
     events = [name for hour in range(109, 121) for name in main.step(hour, high(22, new_excess=(40.0,)))]
     assert events == ["updated"]
-    assert "In the last hours it has been 38 kW." in main.alarm.message
+    assert "In the last hours the excess has been 38 kW." in main.alarm.message
+
+
+def test_a_steady_fault_does_not_get_worse_as_its_average_catches_up(main):
+    main.step(9, high(16, new_excess=(0.5, 0.5, 47.0)))
+    assert [main.step(9 + n, high(47 * (n + 1) / (n + 3), new_excess=(47.0,))) for n in range(1, 9)] == [
+        []
+    ] * 8
+
+
+def test_a_busy_mornings_excess_is_not_set_against_the_nights_normal(main):
+    for hour in range(9, 21):
+        main.step(hour, high(9, normal=45.0, new_excess=(44.0,), reading=130.0))
+    assert main.alarm.severity == "major"
 
 
 def test_severity_rises_and_never_falls(main):

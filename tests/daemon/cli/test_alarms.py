@@ -69,10 +69,18 @@ def test_an_action_is_recorded_with_who_and_why(run, main):
 
 
 def test_verdicts_in_bulk_pass_over_what_they_do_not_suit(run, main):
-    assert run("alarms", "accept", "--all") == "Accepted 2 alarms.\n"
+    done, passed = run("alarms", "accept", "--all").splitlines()
+    assert (done, "change the limit" in passed) == ("Accepted 2 alarms.", True)
     assert [alarm["kind"] for alarm in run("alarms", "--json")] == ["limit"]
     run("alarms", "dismiss", main.alarms[0].id)
     assert [alarm.state for alarm in main.alarms] == ["dismissed", "accepted"]
+
+
+def test_a_stuck_meter_is_accepted_only_on_purpose(run, main):
+    main.step(10, high(), high(kind=Kind.STUCK, key="stuck"))
+    main.hand_over()
+    assert "is a fault of the meter" in run("alarms", "accept", "--all", "--meter", "main")
+    assert run("alarms", "accept", "--all", "--kind", "stuck").startswith("Accepted")
 
 
 def test_one_wrong_id_changes_nothing(run, main):

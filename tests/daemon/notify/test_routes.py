@@ -79,6 +79,16 @@ def test_reminders_come_until_it_is_shelved_and_resume_afterwards(inbox):
     assert inbox.by(70.1) == ["reminder"]
 
 
+def test_an_accepted_change_is_not_announced_as_mended(inbox):
+    main = inbox.route()
+    main.step(9, high())
+    inbox.by(9.1)
+    main.act(10, "accept")
+    inbox.by(10.1)
+    assert inbox.notices[-1]["title"].endswith("(accepted as normal)")
+    assert "as the new normal. The alarm was closed on Mon 2 Mar 10:00." in inbox.notices[-1]["text"]
+
+
 def test_a_higher_severity_gets_through_an_acknowledgement(inbox):
     main = inbox.route()
     main.step(9, high())

@@ -97,7 +97,7 @@ def test_findings_are_ranked_by_cost_and_then_energy_in_the_sites_time(page):
     titles = page.locator(".finding .what b").all_inner_texts()
 
     assert titles == ["Dear", "Much energy", "Little energy", MARKUP, "Gateway"]
-    assert "From Tue 9 Jun 2026, 02:00, for 5 hours" in page.inner_text("#alarm-8")
+    assert "From Tue 9 Jun 2026, 02:00, closed after 5 hours" in page.inner_text("#alarm-8")
     assert page.eval_on_selector(".detail", "chart => chart.data[0].x[0]") == "2026-06-01T02:00"
     assert "£98" in page.inner_text(".tiles")
 

@@ -57,8 +57,17 @@ def test_sites_and_meters_come_worst_first_and_a_page_at_a_time(db, tmp_path):
         ("main", "normal"),
     ]
     assert [meter["meter"] for meter in meters(web, offset=8, limit=1)] == ["normal"]
-    assert "1 alarm needs attention" in web.get("/").text
+    page = web.get("/").text
+    assert ("3 alarms need attention" in page, page.count("Not acknowledged")) == (True, 3)
+    assert page.count("the same as its new level") == 1
     assert "All is normal" in web.get("/?site=annex").text
+
+
+def test_fresh_readings_that_wait_to_be_judged_are_not_called_missing(db, web):
+    add_meter(db, "hq", "main", end=NOON - 4 * DAY)
+    add_readings(db, [(point_id(db, "hq", "main"), NOON - HOUR, 100.0, None, 0)])
+    assert meters(web)[0]["status"] == "behind"
+    assert "New readings of 1 meter are not judged yet" in web.get("/").text
 
 
 def test_nothing_is_called_normal_behind_a_dead_gateway_or_broker(db, tmp_path):

@@ -14,7 +14,7 @@ from loadvane.store.problems import Problem, report_problems
 from loadvane.web.app import build_app
 from loadvane.web.server import WebServer
 from tests.daemon.web.building import POWER, add_meter, settings_of
-from tests.servers import find_program, free_port
+from tests.servers import find_program, free_port, wait_for
 from tests.timeline import Timeline, at, high
 
 MARKUP = """=1+1 "'></script><img src=x onerror=alert(1)> %{x}&amp; a/b?c#d"""
@@ -107,6 +107,21 @@ def test_every_page_draws_and_keeps_names_as_text(console):
             page.get_by_role("link", name=name, exact=True).click()
             expect(page.get_by_role("heading", level=1)).to_have_text(name)
             check(page)
+
+
+def test_the_legend_stays_above_its_chart_when_the_phone_is_turned(console):
+    with console() as (page, _):
+        page.goto("/")
+        page.locator(".meter-row").click()
+        check(page, charts=3)
+        page.set_viewport_size({"width": 1200, "height": WIDTH})
+        plot, legend = (page.locator(f".chart {part}").first for part in (".nsewdrag", ".legend"))
+
+        def is_clear():
+            below, above = plot.bounding_box(), legend.bounding_box()
+            return below and above and below["width"] > 700 and above["y"] + above["height"] <= below["y"]
+
+        wait_for(is_clear, "a legend above the widened chart")
 
 
 def test_an_alarm_is_acknowledged_shelved_and_accepted(console):

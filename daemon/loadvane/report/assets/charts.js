@@ -21,6 +21,9 @@
     } else if (chart.matches(".detail")) {
       chart.on("plotly_relayout", () => fitHeight(chart));
       await fitHeight(chart);
+    } else {
+      // After a resize, Plotly leaves a legend that has lost a row lying over the lines.
+      chart.on("plotly_relayout", ({ autosize }) => autosize && Plotly.redraw(chart));
     }
   }
 
