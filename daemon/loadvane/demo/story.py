@@ -54,9 +54,9 @@ def run_demo(say: Say, *, once: bool) -> None:
 
         say(f"1. Loading {HISTORY.days} days of a simulated office's electricity, cooling, heat and weather.")
         office.history().to_csv(folder / "history.csv", date_format="%Y-%m-%dT%H:%M:%SZ")
-        subprocess.run(
-            [*COMMAND, "import", folder / "history.csv", "-c", config], check=True, stdout=subprocess.DEVNULL
-        )
+        # Both commands run in the demo's folder: Python would take scripts in the user's for libraries.
+        load = [*COMMAND, "import", "history.csv", "-c", str(config)]
+        subprocess.run(load, cwd=folder, check=True, stdout=subprocess.DEVNULL)
 
         say("2. Starting a broker and the daemon, which trains its models on that history.")
         stack.enter_context(embedded_broker(mqtt_port))
@@ -121,7 +121,8 @@ def _daemon(config: Path, settings: Settings) -> Iterator[Callable[[], None]]:
             return httpx.get(f"http://{settings.http.listen}/healthz", trust_env=False).is_success
         return False
 
-    with log.open("w") as sink, subprocess.Popen([*COMMAND, "run", "-c", config], stderr=sink) as process:
+    run = [*COMMAND, "run", "-c", str(config)]
+    with log.open("w") as sink, subprocess.Popen(run, cwd=config.parent, stderr=sink) as process:
         try:
             while not is_subscribed():
                 check()
@@ -156,6 +157,7 @@ def _connection(settings: Settings) -> Iterator[tuple[Client, SimpleQueue[Messag
 def _what_next(config: Path, settings: Settings) -> str:
     program = Path(sys.executable).with_name("loadvane")
     return f"""
+That is the alarm as it was first raised. Its figures have grown since.
 The office now runs in real time; Ctrl-C ends it. See it at http://{settings.http.listen}/
 or, in another terminal:
   export LOADVANE_CONFIG={config}

@@ -1,13 +1,15 @@
 """The main job, through real Mosquitto and InfluxDB."""
 
 import json
+import subprocess
+import sys
 
 import pandas as pd
 import pytest
 
 from loadvane.simulate.office import leave_lights_on, simulate_office
 from loadvane_models.series.calendar import Calendar
-from tests.running import Building, Daemon, loadvane
+from tests.running import COMMAND, Building, Daemon, loadvane
 
 CALENDAR = Calendar("Europe/London", "GB")
 POINTS = {
@@ -114,8 +116,10 @@ def test_a_second_daemon_on_the_same_state_is_refused(tmp_path, mosquitto):
 
 
 @pytest.mark.timeout(400)
-def test_the_demo_prints_its_alarm_in_plain_words():
-    said = loadvane("demo", "--once").stdout
+def test_the_demo_prints_its_alarm_in_plain_words(tmp_path, monkeypatch):
+    (tmp_path / "httpx.py").write_text("raise SystemExit('A script of the user was run.')")
+    monkeypatch.chdir(tmp_path)
+    said = subprocess.check_output([sys.executable, "-P", *COMMAND[1:], "demo", "--once"], text=True)
 
     assert "ALARM  Main electricity" in said
     assert "Lighting accounts for" in said
