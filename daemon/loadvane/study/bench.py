@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 import loky
 
 from loadvane.study.subject import StudyError
+from loadvane.worker.pool import WORKER_ENVIRONMENT
 from loadvane_models.experiments.piece import Piece
 from loadvane_models.experiments.split import Split
 
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 _split: Split  # in a worker
 
@@ -34,7 +34,7 @@ def bench(split: Split, jobs: int, niceness: int = 0) -> Iterator[Submit]:
     """Leaving it stops whatever is still running."""
     # The timeout ends workers that were left behind by a killed study.
     workers = loky.ProcessPoolExecutor(
-        jobs, timeout=60, initializer=_begin, initargs=(split, niceness), env=_ONE_THREAD
+        jobs, timeout=60, initializer=_begin, initargs=(split, niceness), env=WORKER_ENVIRONMENT
     )
     # loky takes a worker's late imports for a leak. It replaces the worker, and no piece is lost.
     warnings.filterwarnings("ignore", "A worker ", UserWarning, "loky")

@@ -20,6 +20,10 @@ Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 IDLE_SECONDS = 30
+# One thread each, and no module taken from whatever folder the command was run in.
+WORKER_ENVIRONMENT = dict.fromkeys(
+    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "PYTHONSAFEPATH"), "1"
+)
 FORECAST_TIMEOUT_SECONDS = 180
 
 
@@ -68,7 +72,7 @@ class Worker(Executor):
                 timeout=IDLE_SECONDS,
                 initializer=_step_back,
                 initargs=(self._niceness, os.getpid()),
-                env={"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
+                env=WORKER_ENVIRONMENT,
             )
             process: Executor = self._process
             return process

@@ -38,6 +38,13 @@ def test_jobs_run_in_another_process_at_low_priority_which_exits_when_idle(worke
     assert worker.submit(abs, -1).result() == 1
 
 
+def test_a_worker_imports_nothing_from_the_current_folder(worker, tmp_path, monkeypatch):
+    (tmp_path / "loky.py").write_text("raise SystemExit")
+    monkeypatch.chdir(tmp_path)
+
+    assert worker.submit(abs, -1).result() == 1
+
+
 def test_a_worker_that_dies_fails_its_job_and_no_other(worker):
     dying, following = worker.submit(os._exit, 1), worker.submit(abs, -1)
 

@@ -4,6 +4,7 @@ import msgspec
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from pandas.testing import assert_frame_equal
 
 from loadvane_models.forecast.history import History
@@ -11,6 +12,7 @@ from loadvane_models.forecast.options import EnsembleOptions, ForecastOptions
 from loadvane_models.forecast.summary import ModelSummary
 from loadvane_models.training import has_drifted, outlook, predict
 from loadvane_models.training.masks import learnable
+from loadvane_models.training.site_model import load
 from tests.models.forecast.offices import LONE, QUICK, WEATHERED, fit, office
 
 STEPS = office(60)
@@ -29,6 +31,16 @@ def test_training_is_repeatable_and_its_summary_is_plain_json(first):
     assert fit(LONE, STEPS[: 30 * 24]).model == first.model
     assert msgspec.json.decode(msgspec.json.encode(first.summary), type=ModelSummary) == first.summary
     assert (first.summary.rows, first.summary.trained_from) == (720, STEPS.index[0].timestamp() * 1000)
+
+
+def test_loading_a_model_draws_no_random_numbers(first):
+    """Otherwise a training would depend on what its process had loaded before."""
+    load.cache_clear()
+    before = torch.get_rng_state()
+
+    predict(first.model, LONE, STEPS, len(STEPS) - 1)
+
+    assert torch.equal(torch.get_rng_state(), before)
 
 
 @pytest.mark.parametrize("steps", [STEPS[:0], STEPS[:200], STEPS * np.nan, STEPS * 0 + 47.3], ids=range(4))
