@@ -94,7 +94,7 @@ class _MeterRun:
             self._judge(row)
             meter.cursor, meter.has_issued = meter.cursor + block.step, False
         oldest = meter.cursor - millis(TRAINING_WINDOW)
-        meter.masks = {key: span for key, span in meter.masks.items() if span[1] > oldest}
+        self.point.masks = {key: span for key, span in self.point.masks.items() if span[1] > oldest}
 
     @property
     def _is_muted(self) -> bool:
@@ -123,27 +123,36 @@ class _MeterRun:
             {part: column[row] for part, column in self.parts.items()},
         )
         judgement = meter.comparator.judge(observation, self.policy)
-        faults = [c for c in judgement.conditions if not c.lasting and c.part is None]
-        for fault in faults:
-            meter.masks[fault.key] = (fault.onset, time + block.step)
         if isfinite(value):
             meter.last_read = time + block.step
-            _learn(meter, moment, value, self.values[row - 1], in_alarm=bool(faults))
+            in_alarm = any(not c.lasting and c.part is None for c in judgement.conditions)
+            _learn(meter, moment, value, self.values[row - 1], in_alarm=in_alarm)
         if self._is_muted:
             self._repeat_verdicts(judgement.conditions)
             return
         self.expected.append(Expected(time, judgement.expected, judgement.lower, judgement.upper))
         conditions = [c for c in judgement.conditions if self._is_current(c, value)]
+        self._mask(conditions)
         self.progress.events += self.point.annunciator.observe(self.watched, time + block.step, conditions)
         self.progress.events += gap_events(
             self.progress.state, block.roster, self.key, block.all_missing[row]
         )
 
+    def _mask(self, conditions: list[Condition]) -> None:
+        """Keep steps under alarm out of training. A lasting change is the new level, to be learned."""
+        masks, time = self.point.masks, self.meter.cursor
+        for condition in conditions:
+            if condition.lasting:
+                masks.pop(condition.key, None)
+            elif condition.part is None:
+                first, _ = masks.get(condition.key, (time, time))
+                masks[condition.key] = (first, time + self.block.step)
+
     def _repeat_verdicts(self, conditions: tuple[Condition, ...]) -> None:
         """What was accepted as the new normal stays accepted when history is learned again."""
         if self.meter.cursor + self.block.step in self.point.accepted_at:
             for condition in conditions:
-                accept(self.meter, condition.key)
+                self.meter.comparator.accept(condition.key)
 
     def _is_current(self, condition: Condition, value: float) -> bool:
         """What began in muted history is raised only if it is still a fault, and still being read."""
@@ -154,11 +163,6 @@ class _MeterRun:
         elif isnan(value):
             self.meter.comparator.dismiss(condition.key)
         return not (condition.lasting or isnan(value))
-
-
-def accept(meter: MeterState, condition_key: str) -> None:
-    meter.comparator.accept(condition_key)
-    meter.masks.pop(condition_key, None)
 
 
 def _learn(meter: MeterState, moment: Moment, value: float, previous: float, *, in_alarm: bool) -> None:

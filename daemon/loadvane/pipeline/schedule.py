@@ -57,7 +57,7 @@ def conclude_review(state: SiteState, roster: Roster, reason: str | None) -> Non
         reason=reason,
         reselect=afresh or selection_is_old or schedule.recipe != roster.recipe,
         warm=not afresh,
-        masks={key: list(meter.masks.values()) for key, meter in state.meters.items()},
+        masks={key: list(state.point(key).masks.values()) for key in state.meters},
         recipe=roster.recipe,
     )
     if reason == "drift":

@@ -42,7 +42,6 @@ class MeterState(Struct):
     has_issued: bool = False  # for the step at the cursor, which is then forecast by the next two
     members: dict[str, float] = {}
     forecast: Forecast | None = None
-    masks: dict[str, Span] = {}  # the hours under alarm, by their condition's key
     errors: DailyErrors = field(default_factory=DailyErrors)
     last_read: int = 0  # the end of the latest step that had a value
 
@@ -52,6 +51,7 @@ class PointState(Struct):
 
     annunciator: Annunciator = field(default_factory=Annunciator)
     muted_until: int = 0
+    masks: dict[str, Span] = {}  # the hours under alarm, by their condition's key
     accepted_at: list[int] = []  # the cursor at each "accept as new normal"
     gap_alarm_on: str | None = None  # the key under which a gap in its files is in alarm
 

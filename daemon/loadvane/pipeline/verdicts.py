@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from loadvane.alarms.actions import AlarmAction, apply_to_closed
 from loadvane.alarms.alarm import Alarm, Transition
-from loadvane.pipeline.advance import Progress, accept
+from loadvane.pipeline.advance import Progress
 from loadvane.pipeline.roster import Roster
 from loadvane.pipeline.state import SiteState
 
@@ -16,12 +16,13 @@ def act(state: SiteState, roster: Roster, action: AlarmAction, named: Sequence[A
         events += state.point(key).annunciator.apply(watched, action, now)
     for event in events:
         key, condition = str(event.alarm.point), event.alarm.key
-        if (meter := state.meters.get(key)) is None:
+        if event.name not in (Transition.ACCEPTED, Transition.DISMISSED) or key not in state.meters:
             continue
+        meter = state.meters[key]
+        state.point(key).masks.pop(condition, None)
         if event.name is Transition.ACCEPTED:
-            accept(meter, condition)
+            meter.comparator.accept(condition)
             state.point(key).accepted_at.append(meter.cursor)
-        elif event.name is Transition.DISMISSED:
+        else:
             meter.comparator.dismiss(condition)
-            meter.masks.pop(condition, None)
     return Progress(state, events)

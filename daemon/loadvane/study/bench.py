@@ -17,7 +17,6 @@ from loadvane.worker.pool import WORKER_ENVIRONMENT
 from loadvane_models.experiments.piece import Piece
 from loadvane_models.experiments.split import Split
 
-
 _split: Split  # in a worker
 
 

@@ -44,7 +44,7 @@ def load_split(
     start = max(first, grid.ceil((test or end) - longest))
     steps = step_frame(db, [int(key) for key in layout.meters + layout.inputs], grid, start, end)
     state = SiteState.decode(read_state(db, roster.name))
-    masked = under_alarm(steps, {k: list(m.masks.values()) for k, m in state.meters.items() if k in steps})
+    masked = under_alarm(steps, {k: list(p.masks.values()) for k, p in state.points.items() if k in steps})
     split = split_in_time(
         _named(layout, roster.names, order),
         steps.rename(columns=roster.names),

@@ -3,7 +3,7 @@
 from loadvane_models.detect.expectation import Expectation
 from loadvane_models.detect.step import Step, clipped
 
-_PART_OF_IT = 0.4  # of the excess that was found
+_LEAST_PART, _PART_OF_IT = 0.1, 0.4  # of the excess that was found
 _LEAST_SIZE = 0.02
 _CREEP_HOURS = 48
 
@@ -14,9 +14,9 @@ def steps_since_onset(expectation: Expectation, excess: float) -> int:
     for count, step in enumerate(reversed(expectation.pending), start=1):
         if not step.trusted:
             break
-        # On a steady meter even a small part of the excess stands out.
+        # On a steady meter even a small part of the excess stands out, but not a trifle before a jump.
         noise = max(_LEAST_SIZE * size, expectation.spread.at(step, size))
-        total += clipped(step.excess / excess, 1.5) - min(_PART_OF_IT, noise / abs(excess))
+        total += clipped(step.excess / excess, 1.5) - min(_PART_OF_IT, max(_LEAST_PART, noise / abs(excess)))
         if total > most:
             best, most = count, total
     return best

@@ -90,11 +90,11 @@ def test_new_level(rig):
 
 def test_a_false_alarm_returns_its_hours_to_training_even_after_it_cleared(rig):
     rig.run(leave_lights_on(office(25), day(21, 19), day(22, 7)))
-    assert rig.runner.state.meters[rig.key()].masks
+    assert rig.runner.state.points[rig.key()].masks
 
     give_verdict(rig, Verb.DISMISS)
 
-    assert not rig.runner.state.meters[rig.key()].masks
+    assert not rig.runner.state.points[rig.key()].masks
     with pytest.raises(ActionError, match="nothing to dismiss"):
         give_verdict(rig, Verb.DISMISS)
 
