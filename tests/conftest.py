@@ -1,6 +1,7 @@
 import os
 
 import pytest
+import structlog
 from hypothesis import settings
 
 from loadvane.store.database import open_database
@@ -11,6 +12,13 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 settings.register_profile("quick", derandomize=True, max_examples=100, deadline=None, database=None)
 settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def default_logs():
+    """A command that is run in this process sets the log level, which must not reach the next test."""
+    yield
+    structlog.reset_defaults()
 
 
 @pytest.fixture

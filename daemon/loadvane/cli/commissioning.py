@@ -69,7 +69,7 @@ def discover(
         ("Point", "Topic", "Path", "Value", "Likely unit", "Likely kind"),
         (
             (name, found["topic"], found.get("value"), f"{value:.10g}", found["unit"], found["kind"])
-            for name, found, value, _ in proposals
+            for name, found, value, *_ in proposals
         ),
     )
 

@@ -10,9 +10,10 @@ import numpy as np
 
 from loadvane_models.series.accounts import counter_account, energy_account, held_account
 from loadvane_models.series.cadence import find_cadence
+from loadvane_models.series.flags import USABLE
 from loadvane_models.series.intervals import spanned_amounts
 from loadvane_models.series.ledger import Track
-from loadvane_models.series.pieces import USABLE, Steps, to_steps
+from loadvane_models.series.pieces import Steps, to_steps
 from loadvane_models.series.rules import Finding, Method, Readings, Rules
 
 

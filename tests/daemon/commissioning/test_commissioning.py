@@ -110,6 +110,14 @@ def test_from_init_on_a_mixed_broker_to_stored_readings(mosquitto, tmp_path):
     assert site.points["bas_gas"].time == "ts"
 
 
+def test_discover_shows_a_person_the_topics_and_their_likely_points(mosquitto):
+    with chatter(mosquitto.port):
+        shown = loadvane("discover", "--url", mosquitto.url, "--topic", "bas/main/#", "--seconds", 1).stdout
+
+    assert re.search(r"bas/main/kw +bare value", shown)
+    assert re.search(r"bas/main/kw .* kW +power", shown)
+
+
 def test_discover_keeps_to_its_filter_and_uses_a_clean_session(mosquitto):
     publish(mosquitto.port, [("bas/old", "7")], retain=True)
     with chatter(mosquitto.port):

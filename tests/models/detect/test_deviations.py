@@ -234,3 +234,13 @@ def test_restarts_change_nothing():
     assert msgspec.json.encode(broken.until().judgements) == msgspec.json.encode(whole.judgements)
     assert {Kind.STUCK, Kind.ABSURD, Kind.LIMIT} < {alarm.last.kind for alarm in whole.alarms}
     assert len(msgspec.json.encode(whole.comparator)) < 60_000
+
+
+def test_a_jump_is_dated_from_its_own_step_and_not_from_a_trifle_before_it():
+    load = office(steps("2026-03-02", "2026-04-08"))
+    load[at("2026-04-06 19:00") :] += 2
+    load[at("2026-04-07 02:00") :] += 110
+
+    (alarm,) = Walk(load).until().alarms
+
+    assert alarm.reports[0].onset == at("2026-04-07 02:00").timestamp() * 1000
