@@ -37,7 +37,12 @@ def status(config: ConfigOption = DEFAULT_CONFIG, site: SiteOption = None, json:
     from loadvane.web.overview import Survey
     from loadvane.web.probe import ask_health
 
-    settings = load_settings(config)
+    try:
+        settings = load_settings(config)
+    except SettingsError as error:
+        raise SettingsError(
+            f"{error}\nA running daemon goes on with the settings that it last took."
+        ) from None
     health = ask_health(settings.http)
     if not json:  # first, because what the daemon has to say may be that the database cannot be opened
         say(f"Daemon: {health['status']}")

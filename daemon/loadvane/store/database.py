@@ -28,9 +28,12 @@ def open_database(state_dir: Path, *, durable: bool = True) -> Iterator[Database
             _prepare(db, path, durable)
         except (OSError, sqlite3.Error) as error:
             reason = getattr(error, "strerror", error)
-            raise StateError(
-                f"Cannot use {path}: {reason}. Check state_dir, and which user you are."
-            ) from None
+            advice = (
+                "Start the daemon, which saves what it can, or restore a backup."
+                if type(error) is sqlite3.DatabaseError  # its subclasses are for faults other than damage
+                else "Check state_dir, and which user you are."
+            )
+            raise StateError(f"Cannot use {path}: {reason}. {advice}") from None
         yield db
 
 

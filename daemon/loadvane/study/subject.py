@@ -55,7 +55,8 @@ def load_split(
         raise StudyError(
             f"No meter has enough readings from {iso(start)} to {iso(end)}. They must come about every "
             f"{layout.step // timedelta(minutes=1)} minutes, and vary: {MIN_TRAINING.days} days of them to "
-            "train on, then a day or more to choose by, and a day or more to test on. That takes three weeks."
+            "train on, then a day or more to choose by, and a day or more to test on. "
+            "A study takes three weeks, and tuning eight."
         )
     return split
 

@@ -24,6 +24,7 @@ def ask_health(http: Http) -> dict[str, Any]:
             answer = connection.getresponse()
             if body := answer.read():
                 return {"status": "unknown", "problems": {}} | msgspec.json.decode(body, type=dict)
-            return {"status": "running" if answer.status == 200 else "not subscribed", "problems": {}}
+            hidden = {"http": "Any problems are hidden, because the daemon's http.token could not be given."}
+            return {"status": "running" if answer.status == 200 else "not subscribed", "problems": hidden}
     except (OSError, HTTPException, msgspec.DecodeError):
         return {"status": f"not running (no answer at {http.listen})", "problems": {}}
