@@ -40,9 +40,7 @@ def status(config: ConfigOption = DEFAULT_CONFIG, site: SiteOption = None, json:
     try:
         settings = load_settings(config)
     except SettingsError as error:
-        raise SettingsError(
-            f"{error}\nA running daemon goes on with the settings that it last took."
-        ) from None
+        raise SettingsError(f"{error}\nA running daemon keeps the settings that it last took.") from None
     health = ask_health(settings.http)
     if not json:  # first, because what the daemon has to say may be that the database cannot be opened
         say(f"Daemon: {health['status']}")

@@ -73,6 +73,15 @@ def test_the_command_exits_with_the_message_and_no_traceback(tmp_path):
     )
 
 
+def test_status_with_wrong_settings_says_that_a_daemon_keeps_its_old_ones(tmp_path):
+    (tmp_path / "loadvane.toml").write_text(GOOD.replace("power", "powr"))
+
+    said = loadvane("status", "--config", tmp_path / "loadvane.toml", check=False).stderr
+
+    assert "kind = 'powr'" in said
+    assert "keeps the settings that it last took" in said
+
+
 def test_paths_start_from_the_settings_file(tmp_path):
     assert load(tmp_path, GOOD).state_dir == tmp_path / "state"
 

@@ -30,3 +30,10 @@ def test_problems_add_up_and_stay_bounded(db):
 
     problems = recent_problems(db, 10 * MAX_PROBLEMS)
     assert (len(problems), problems[0].times) == (MAX_PROBLEMS, 3)
+
+
+def test_a_damaged_database_is_named_with_the_way_out(tmp_path):
+    (tmp_path / "loadvane.db").write_bytes(b"damage" * 1000)
+
+    with pytest.raises(StateError, match="restore a backup"), open_database(tmp_path):
+        pass

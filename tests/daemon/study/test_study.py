@@ -149,7 +149,7 @@ def test_published_says_how_long_it_will_take_before_it_starts(tmp_path, command
 @pytest.mark.parametrize(
     ("rows", "options", "message"),
     [
-        (slice(300), [], "That takes three weeks"),
+        (slice(300), [], "A study takes three weeks"),
         (slice(None, None, 24), [], "about every 60 minutes"),
         (slice(None), ["--from", "2030-01-01"], "--from should fall within the readings"),
     ],
