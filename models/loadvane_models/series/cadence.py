@@ -44,6 +44,8 @@ def find_cadence(readings: Readings, rules: Rules, recent: tuple[int, ...]) -> C
     usual = windows[np.arange(len(readings)), np.maximum(known - 1, 0) // 2]
     # A single long interval is more likely a gap than a habit.
     usual = np.where(known < 2, np.minimum(usual, rules.grid.step), usual)
+    once_a_step = _reports_once_a_step(windows, usual, rules.grid.step)
+    usual[once_a_step & (usual > LATE * rules.grid.step)] = rules.grid.step
 
     # A punctual point that skips its turn has missed a reading. An uneven one is just taking its time.
     unbroken = waits <= LATE * usual
@@ -54,9 +56,18 @@ def find_cadence(readings: Readings, rules: Rules, recent: tuple[int, ...]) -> C
     turns = windows[late] / usual[late, None]
     on_time = (np.abs(turns - 1) <= _PUNCTUAL).sum(axis=1) >= _ON_TIME_SHARE * (known[late] - 1)
     on_the_beat = (_is_whole(turns) & (windows[late] < _UNKNOWN)).sum(axis=1) >= _ON_BEAT_SHARE * known[late]
-    skipped = _is_whole(waits[late] / usual[late]) & on_time & on_the_beat
+    skipped = _is_whole(waits[late] / usual[late]) & (on_time & on_the_beat | once_a_step[late])
     unbroken[late] = ~skipped
     return Cadence(usual, unbroken, intervals, counts)
+
+
+def _reports_once_a_step(windows: Times, usual: Times, step: int) -> Mask:
+    """Even if it misses most of its turns, which the median would take for a slower or an uneven habit."""
+    found = usual >= (1 - _PUNCTUAL) * step
+    turns = windows[found] / step
+    on_the_beat = (_is_whole(turns) | (windows[found] == _UNKNOWN)).all(axis=1)
+    found[found] = on_the_beat & (np.abs(turns - 1) <= _PUNCTUAL).any(axis=1)
+    return found
 
 
 def _is_whole(turns: Floats) -> Mask:
