@@ -21,6 +21,8 @@ class WebServer:
             self._socket = socket.create_server(http.address, family=family)
         except OSError as error:
             raise SettingsError(f'http.listen = "{http.listen}": {error.strerror}. Choose another.') from None
+        # Connections inherit this. Without it, each answer's body waits 40 ms behind its headers.
+        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.app = app  # a reload replaces it
         config = uvicorn.Config(
             self._serve,
