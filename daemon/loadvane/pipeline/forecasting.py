@@ -2,8 +2,10 @@
 
 from collections.abc import Generator, Mapping, Sequence
 from concurrent.futures import Future
+from math import isfinite
 from typing import Any, TypeVar
 
+import numpy as np
 import pandas as pd
 import structlog
 
@@ -51,6 +53,14 @@ class Forecasting:
         keys = roster.layout.meters + roster.layout.inputs
         return step_frame(self._db, list(map(int, keys)), roster.site.grid, start, end)
 
+    def turn(self) -> Task[None]:
+        """Wait until the forecasting worker has room, before a model is loaded for it."""
+        while ahead := self._workers.forecasting.blocked_by():
+            yield ahead
+
+    def training_ahead(self) -> Future[Any] | None:
+        return self._workers.training.blocked_by()
+
     def block(
         self, roster: Roster, model: bytes | None, model_from: int, start: int, end: int
     ) -> Task[tuple[pd.DataFrame, Members]]:
@@ -73,17 +83,23 @@ class Forecasting:
             celsius = temperature_forecast(self._db, self._site, index[first:]).to_numpy()
             unit = roster.points[layout.temperature].unit
             steps.loc[index[first:], layout.temperature] = convert(celsius, "°C", unit)
-        tables = profile_outlook(layout, steps, first)
-        with_weather = steps[layout.temperature].dropna().index if model and layout.temperature else index[:0]
+        tables = None
         if model is not None:
             job = self._workers.forecasting.submit(jobs.outlook, model, layout, steps, first)
-            tables |= (yield from self.result("the outlook", job)) or {}
+            tables = yield from self.result("the outlook", job)
+        with_weather = np.zeros(layout.steps_per_day, bool)
+        if tables and layout.temperature:
+            with_weather = steps[layout.temperature].notna().to_numpy()[first:]
+        times = range(start, start + DAY, roster.site.grid.step)
         return {
             key: [
-                Outlook(millis(time), value, lower, upper, time in with_weather)
-                for time, value, lower, upper in table[["forecast", "lower", "upper"]].dropna().itertuples()
+                Outlook(time, value, lower, upper, bool(weather))
+                for time, (value, lower, upper), weather in zip(
+                    times, table.to_numpy().tolist(), with_weather, strict=True
+                )
+                if isfinite(value + lower + upper)
             ]
-            for key, table in tables.items()
+            for key, table in (tables or profile_outlook(layout, steps, first)).items()
         }
 
     def has_drifted(self, state: SiteState) -> Task[bool]:

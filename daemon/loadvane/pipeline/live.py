@@ -172,6 +172,7 @@ class Pipeline:
     def _renew_outlook(self, runner: SiteRunner) -> Task[None]:
         if not runner.state.meters:
             return
+        yield from runner.forecasting.turn()
         outlooks = yield from runner.forecasting.outlook(runner.roster, runner.model(), runner.state.frontier)
         with transaction(runner.db):
             for key, rows in outlooks.items():

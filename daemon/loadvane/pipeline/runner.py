@@ -59,18 +59,18 @@ class SiteRunner:
         if not self.state.meters:
             return
         while True:
-            model = self.model()
+            job = self._training_job()
             if self.state.schedule.review_at is None:
                 schedule.plan_first_review(self.state, self._first_step())
-            pending = self.state.schedule.pending
-            job = self._training_job(pending, model) if pending else None
-            boundary = maxsize if job and self._is_overdue(job) else schedule.boundary(self.state)
+            boundary = maxsize if self._is_overdue(job) else schedule.boundary(self.state)
             if until := self._next_block(ready, boundary):
-                yield from self._advance(until, boundary, model)
+                yield from self._advance(until, boundary)
             elif self.state.frontier < boundary:
                 return
             elif job:
                 yield from self._adopt(job)
+            elif self.state.schedule.pending:
+                yield self.forecasting.training_ahead()
             else:
                 yield from self._review()
             yield None
@@ -119,7 +119,12 @@ class SiteRunner:
         limit = min(behind.values(), default=0) + LONGEST_BLOCK
         return {key: min(ends[key], limit) for key, cursor in behind.items() if cursor < limit}
 
-    def _advance(self, until: Mapping[str, int], boundary: int, model: bytes | None) -> Task[None]:
+    def _advance(self, until: Mapping[str, int], boundary: int) -> Task[None]:
+        if self.state.schedule.model:
+            yield from self.forecasting.turn()
+        model = self.model()
+        if self.state.schedule.review_at is None:  # the file was lost, so there is a training to plan first
+            return
         start = min(self.state.meters[key].cursor for key in until)
         end = min(max(until.values()) + self.roster.site.grid.step, boundary)
         model_from = self.state.schedule.model_from
@@ -133,21 +138,31 @@ class SiteRunner:
         schedule.conclude_review(self.state, self.roster, reason)
         self.commit(Progress(self.state))
 
-    def _training_job(self, training: Training, model: bytes | None) -> TrainingJob:
-        if self._training is None or self._training[0] != training:
-            job = self.forecasting.start_training(self.roster, training, self._first_step(), model)
-            self._training = training, job
-        return self._training[1]
+    def _training_job(self) -> TrainingJob | None:
+        """That of the pending training, which starts as soon as no other site's has the worker."""
+        if self._training and self._training[0] == self.state.schedule.pending:
+            return self._training[1]
+        if self.state.schedule.pending is None or self.forecasting.training_ahead():
+            return None
+        model = self.model()
+        if (training := self.state.schedule.pending) is None:  # the model that it builds on was lost
+            return None
+        job = self.forecasting.start_training(self.roster, training, self._first_step(), model)
+        self._training = training, job
+        return job
 
-    def _is_overdue(self, job: TrainingJob) -> bool:
-        """A backlog and a first model wait for training. The present does not: the old model stays."""
+    def _is_overdue(self, job: TrainingJob | None) -> bool:
+        """A backlog waits for training. The present waits only for a first model that starts on time."""
         training, frontier = self.state.schedule.pending, self.state.frontier
-        assert training is not None
-        if job.done() or not training.warm or frontier < max(training.effective, self._live_from()):
+        if training is None or frontier < max(training.effective, self._live_from()):
+            return False
+        if job and (job.done() or (not training.warm and frontier == training.effective)):
             return False
         if self._reported_overdue != training:
             self._reported_overdue = training
-            log.warning("training is overdue, so the old model stays", site=self.name, due=iso(training.due))
+            log.warning(
+                "training is overdue, so forecasts go on without it", site=self.name, due=iso(training.due)
+            )
             self.forecasting.report("training overdue", f"due {iso(training.due)}")
         return True
 
@@ -156,7 +171,8 @@ class SiteRunner:
         model, summary = trained or (None, None)
         state_dir, training = self.roster.settings.state_dir, self.state.schedule.pending
         assert training is not None
-        schedule.conclude_training(self.state, save_model(state_dir, self.name, model) if model else None)
+        name = save_model(state_dir, self.name, model) if model else None
+        schedule.conclude_training(self.state, self.roster, name)
         if trained:
             self.state.schedule.failures = 0
         else:

@@ -44,9 +44,8 @@ def reason_to_train(state: SiteState, roster: Roster, first_step: int) -> str | 
 
 def conclude_review(state: SiteState, roster: Roster, reason: str | None) -> None:
     """Order a training if there is a reason for one, and set the next review."""
-    schedule, now, grid = state.schedule, state.frontier, roster.site.grid
-    between_reviews = min(REVIEW_EVERY, millis(roster.site.models.retrain_every))
-    schedule.review_at = grid.ceil(now + max(between_reviews, 2 * TRAINING_ALLOWANCE))
+    schedule, now = state.schedule, state.frontier
+    schedule.review_at = roster.site.grid.ceil(now + _between_reviews(roster))
     if reason is None:
         return
     afresh = schedule.afresh is not None
@@ -65,7 +64,7 @@ def conclude_review(state: SiteState, roster: Roster, reason: str | None) -> Non
             meter.errors = DailyErrors()
 
 
-def conclude_training(state: SiteState, model: str | None) -> None:
+def conclude_training(state: SiteState, roster: Roster, model: str | None) -> None:
     """Put the model in force. Without one, the last good one stays, and the next review tries again."""
     schedule, training = state.schedule, state.schedule.pending
     assert training is not None
@@ -75,6 +74,11 @@ def conclude_training(state: SiteState, model: str | None) -> None:
         schedule.trained_at, schedule.recipe = training.due, training.recipe
         if training.reselect:
             schedule.selected_at = training.due
+        if not training.warm:
+            # Sites that begin together would otherwise retrain in the same hour for ever.
+            sites = list(roster.settings.sites)
+            wait = _between_reviews(roster) * (len(sites) + sites.index(roster.name)) // len(sites)
+            schedule.review_at = roster.site.grid.ceil(training.due + wait)
 
 
 def plan_retry(state: SiteState, roster: Roster) -> None:
@@ -88,3 +92,7 @@ def plan_retry(state: SiteState, roster: Roster) -> None:
 def start_afresh(state: SiteState, reason: str) -> None:
     schedule = state.schedule
     schedule.review_at, schedule.pending, schedule.afresh = None, None, reason
+
+
+def _between_reviews(roster: Roster) -> int:
+    return max(min(REVIEW_EVERY, millis(roster.site.models.retrain_every)), 2 * TRAINING_ALLOWANCE)

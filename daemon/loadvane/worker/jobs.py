@@ -6,7 +6,7 @@ from loadvane_models.forecast.options import ForecastOptions, NetworkSettings
 from loadvane_models.forecast.summary import ModelSummary
 from loadvane_models.series.layout import Layout
 
-HOUR = 3600
+HOUR_SECONDS = 3600
 
 
 def training_seconds(layout: Layout, options: ForecastOptions, *_: object) -> float:
@@ -15,7 +15,7 @@ def training_seconds(layout: Layout, options: ForecastOptions, *_: object) -> fl
     scale = max(
         _effort(options.ga_tcn.settings()) / usual, 4 if options.ensemble.preset == "published" else 1
     )
-    return min(scale * (HOUR + len(layout.meters) * HOUR / 12), 12 * HOUR)
+    return min(scale * (1 + len(layout.meters) / 12), 12) * HOUR_SECONDS
 
 
 def _effort(network: NetworkSettings) -> int:

@@ -6,10 +6,9 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from threading import Lock, Thread
-from typing import ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 import loky
 import pandas as pd
@@ -91,12 +90,36 @@ class Worker(Executor):
             process.shutdown(kill_workers=True)
 
 
-@dataclass(frozen=True)
+class Line(Executor):
+    """The jobs that wait for a worker. Each holds a model and its steps, so there is room for only a few."""
+
+    def __init__(self, worker: Executor, room: int) -> None:
+        self._worker, self._room = worker, room
+        self._jobs: list[Future[Any]] = []
+
+    def submit(
+        self, job: Callable[Arguments, Result], /, *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> Future[Result]:
+        future = self._worker.submit(job, *args, **kwargs)
+        self._jobs.append(future)
+        future.add_done_callback(self._jobs.remove)
+        return future
+
+    def blocked_by(self) -> Future[Any] | None:
+        """The job that has to end before there is room for another."""
+        jobs = list(self._jobs)
+        return jobs[0] if len(jobs) >= self._room else None
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = True) -> None:
+        self._worker.shutdown(wait, cancel_futures=cancel_futures)
+
+
 class Workers:
     """Two of them, so that training never holds up a forecast."""
 
-    forecasting: Executor
-    training: Executor
+    def __init__(self, forecasting: Executor, training: Executor) -> None:
+        # A forecast is made ready while others run, so that its worker never stands idle.
+        self.forecasting, self.training = Line(forecasting, room=3), Line(training, room=1)
 
     @classmethod
     def inline(cls) -> "Workers":
@@ -107,8 +130,8 @@ class Workers:
         return cls(Worker(FORECAST_TIMEOUT_SECONDS, niceness=5), Worker(training_seconds, niceness=10))
 
     def shutdown(self) -> None:
-        self.forecasting.shutdown(cancel_futures=True)
-        self.training.shutdown(cancel_futures=True)
+        self.forecasting.shutdown()
+        self.training.shutdown()
 
 
 def why_failed(error: BaseException) -> str:
