@@ -1,7 +1,7 @@
 """Times and durations, which are whole milliseconds everywhere; times count from the epoch, in UTC."""
 
 import time
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from functools import cache
 from pathlib import Path
 from zoneinfo import ZoneInfo
@@ -49,6 +49,20 @@ def local(moment: int, timezone: str) -> datetime:
     return datetime.fromtimestamp(moment / SECOND, ZoneInfo(timezone))
 
 
+def on_site_clock(moment: datetime, timezone: str) -> int:
+    """A time without an offset is taken to be the site's."""
+    return millis(moment if moment.tzinfo else moment.replace(tzinfo=ZoneInfo(timezone)))
+
+
+def midnight(day: date, timezone: str) -> int:
+    return on_site_clock(datetime.combine(day, datetime.min.time()), timezone)
+
+
+def utc(moment: int) -> datetime:
+    """To the second."""
+    return datetime.fromtimestamp(moment // SECOND, UTC)
+
+
 def iso(moment: int) -> str:
     """ISO 8601 in UTC, to the second."""
-    return datetime.fromtimestamp(moment // SECOND, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    return utc(moment).strftime("%Y-%m-%dT%H:%M:%SZ")

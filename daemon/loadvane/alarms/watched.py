@@ -2,12 +2,11 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import timedelta
 from typing import NamedTuple
-from zoneinfo import ZoneInfo
 
 from loadvane.alarms.cost import Pricing
-from loadvane.clock import MINUTE, millis
+from loadvane.clock import MINUTE, on_site_clock
 from loadvane.config.alarm_checks import units_in
 from loadvane.config.alarms import MeterAlarms, SiteAlarms, Window
 from loadvane.config.point import Point
@@ -90,11 +89,6 @@ def watched_site(settings: Settings, site_name: str) -> Watched:
     return Watched(
         site_name, site.timezone, site.grid.step, site.label or site_name, measure, maintenance=maintenance
     )
-
-
-def on_site_clock(moment: datetime, timezone: str) -> int:
-    """A time without an offset is taken to be the site's."""
-    return millis(moment if moment.tzinfo else moment.replace(tzinfo=ZoneInfo(timezone)))
 
 
 def _spans(windows: Iterable[Window], timezone: str) -> tuple[tuple[int, int], ...]:

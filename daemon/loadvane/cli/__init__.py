@@ -6,6 +6,7 @@ import sys
 import typer
 
 from loadvane.cli import (
+    alarm_actions,
     alarms,
     backfill,
     backtest,
@@ -34,6 +35,7 @@ app.add_typer(history.app)
 app.add_typer(backfill.app)
 app.add_typer(points.app, name="points")
 app.add_typer(standing.app)
+alarms.app.add_typer(alarm_actions.app)
 app.add_typer(alarms.app)
 app.add_typer(notify.app)
 app.add_typer(backup.app)

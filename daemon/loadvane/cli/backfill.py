@@ -8,6 +8,7 @@ import typer
 
 from loadvane import clock
 from loadvane.cli.display import progress_bars, say
+from loadvane.cli.file_options import point_kinds
 from loadvane.cli.options import DEFAULT_CONFIG, ConfigOption, SiteOption
 from loadvane.errors import SettingsError
 
@@ -68,7 +69,6 @@ def backfill(
     Example: loadvane backfill --database homeassistant --measurement kW --tag entity_id --map grid=main
     """
     from loadvane.config.loading import load_settings
-    from loadvane.config.point import PointKind
     from loadvane.history import backfill as history
     from loadvane.history.importing import import_history
     from loadvane.history.moments import moment
@@ -85,14 +85,10 @@ def backfill(
         )
     source = Source(measurement, tag, field or "value") if measurement else history.telemetry_of(name)
     source = replace(source, where={**source.where, **_pairs("--where", where)}, retention_policy=policy)
-    try:
-        known_kinds = {series: PointKind(kind) for series, kind in _pairs("--kind", kinds).items()}
-    except ValueError:
-        raise SettingsError(f"--kind should give one of: {', '.join(PointKind)}.") from None
     hints = history.Hints(
         _pairs("--map", maps),
         _pairs("--unit", units),
-        known_kinds,
+        point_kinds(_pairs("--kind", kinds)),
         None if stamps is None else stamps == "end",
     )
     secrets = {"password": password_file, "token": token_file}
@@ -157,17 +153,11 @@ def _pairs(flag: str, texts: list[str] | None) -> dict[str, str]:
 
 
 def _server(settings: "Settings", login: dict[str, Any], **place: object) -> "Influx":
-    from pydantic import ValidationError
-
     from loadvane.config.influx import Influx
+    from loadvane.config.loading import section_from_options
 
     # The settings' login goes to the settings' server, and to no other.
     table = dict(settings.influxdb) if settings.influxdb and not place["url"] else {}
     if any(login.values()):
         table |= login
-    try:
-        return Influx.model_validate(table | {key: value for key, value in place.items() if value})
-    except ValidationError as error:
-        first = error.errors()[0]
-        flag = "".join(f"--{key}: " for key in first["loc"])
-        raise SettingsError(f"{flag}{first['msg'].removeprefix('Value error, ')}.") from None
+    return section_from_options(Influx, table | {key: value for key, value in place.items() if value})

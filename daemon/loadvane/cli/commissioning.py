@@ -1,11 +1,14 @@
 """From a strange broker to settings that work: discover, init and check."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from loadvane.cli.display import print_json, print_table, say
 from loadvane.cli.options import DEFAULT_CONFIG, ConfigOption, JsonOption
+from loadvane.clock import iso
 from loadvane.errors import SettingsError
 
 if TYPE_CHECKING:
@@ -41,12 +44,8 @@ def discover(
 
     Example: loadvane discover --url mqtt://gateway --topic 'bas/#'
     """
-    from dataclasses import asdict
-
-    from loadvane.cli.display import print_json, print_table, say
-
-    files = {"password": password_file, "ca_file": ca_file, "cert_file": cert_file, "key_file": key_file}
-    survey = _survey(_broker(url, username, files), topics, seconds)
+    mqtt = _broker(url, username, password_file, ca_file=ca_file, cert_file=cert_file, key_file=key_file)
+    survey = _survey(mqtt, topics, seconds)
     proposals, heard = survey.proposals(), sorted(survey.topics.items())
     if as_json:
         traffic = [{"topic": t, "seconds_apart": each.seconds_apart} | asdict(each) for t, each in heard]
@@ -96,7 +95,6 @@ def init(
     """
     from tzlocal import get_localzone_name
 
-    from loadvane.cli.display import say
     from loadvane.commissioning.draft import draft_settings, refuse_to_overwrite, save_settings
     from loadvane.config.loading import parse_settings
 
@@ -105,8 +103,7 @@ def init(
     zone = timezone or get_localzone_name() or "UTC"
     place = {"timezone": zone, "country": country, "points": {"any": {"kind": "sensor"}}}
     parse_settings({"sites": {site: place}}, "the options")
-    files = {"password": password_file, "ca_file": ca_file, "cert_file": cert_file, "key_file": key_file}
-    mqtt = _broker(url, username, files)
+    mqtt = _broker(url, username, password_file, ca_file=ca_file, cert_file=cert_file, key_file=key_file)
     proposals = _survey(mqtt, topics, seconds).proposals()
     count = sum(not each.is_housekeeping for each in proposals)
     if not count:
@@ -129,8 +126,6 @@ def check(
 
     Example: loadvane check --config loadvane.toml --seconds 300
     """
-    from loadvane.cli.display import print_json, print_table, say
-    from loadvane.clock import iso
     from loadvane.commissioning.checking import check_settings
     from loadvane.config.loading import load_settings
 
@@ -146,27 +141,19 @@ def check(
         rows = []
         for each in checkup.points:
             value = None if each.value is None else f"{each.value:.10g} {each.unit}"
-            rows.append(
-                (
-                    each.site,
-                    each.point,
-                    value,
-                    iso(each.time) if each.time else value and "on arrival",
-                    each.note,
-                )
-            )
+            time = iso(each.time) if each.time else value and "on arrival"
+            rows.append((each.site, each.point, value, time, each.note))
         say()
         print_table(("Site", "Point", "Value", "Time", "Note"), rows)
     raise typer.Exit(0 if checkup.has_passed else 1)
 
 
-def _broker(url: str, username: str | None, files: dict[str, Path | None]) -> "Mqtt":
-    from loadvane.config.loading import parse_settings
+def _broker(url: str, username: str | None, password_file: Path | None, **files: Path | None) -> "Mqtt":
+    from loadvane.config.loading import section_from_options
+    from loadvane.config.mqtt import Mqtt
 
-    given = {key: {"file": path} if key == "password" else path for key, path in files.items() if path}
-    mqtt = {"url": url, "username": username} | given
-    sites = {"any": {"timezone": "UTC", "points": {"any": {"kind": "sensor"}}}}
-    return parse_settings({"mqtt": mqtt, "sites": sites}, "the options", Path.cwd()).mqtt
+    password = password_file and {"file": password_file}
+    return section_from_options(Mqtt, {"url": url, "username": username, "password": password, **files})
 
 
 def _filters(topics: list[str] | None) -> list[str]:

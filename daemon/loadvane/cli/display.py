@@ -1,14 +1,14 @@
 """Tables and progress bars. Whatever is printed here is plain text, never markup."""
 
+import shutil
 import sys
+import textwrap
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 import msgspec
-from rich import box
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
-from rich.table import Table
+
+_NARROWEST_WRAP = 30
 
 
 def say(text: str = "") -> None:
@@ -20,18 +20,24 @@ def print_json(value: object) -> None:
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for heading in headings:
-        table.add_column(heading, overflow="fold")
-    for row in rows:
-        table.add_row(*("" if cell is None else _printable(str(cell)) for cell in row))
-    width = None if sys.stdout.isatty() else 200
-    Console(markup=False, emoji=False, highlight=False, width=width).print(table)
+    """At a terminal, the last column is wrapped to fit."""
+    from tabulate import tabulate  # rich takes a third of a second over a fleet's meters
+
+    cells = [["" if cell is None else _printable(str(cell)) for cell in row] for row in rows]
+    if sys.stdout.isatty():
+        *before, _ = zip((f"{heading}  " for heading in headings), *cells, strict=True)
+        taken = sum(max(len(line) for cell in column for line in cell.split("\n")) + 2 for column in before)
+        width = max(shutil.get_terminal_size().columns - taken, _NARROWEST_WRAP)
+        cells = [[*others, textwrap.fill(last, width)] for *others, last in cells]
+    print(tabulate(cells, headings, disable_numparse=True), flush=True)
 
 
 @contextmanager
 def progress_bars() -> Iterator[Callable[[str, float], None]]:
     """Gives a function that takes the name of a stage and the share of it that is done."""
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
     with Progress(*columns, TimeElapsedColumn(), console=Console(stderr=True)) as bars:
 
@@ -45,4 +51,4 @@ def progress_bars() -> Iterator[Callable[[str, float], None]]:
 
 def _printable(text: str) -> str:
     # Names and payloads come from strangers, and must not steer the terminal.
-    return "".join(c if c.isprintable() or c == "\n" else "?" for c in text)
+    return text if text.isprintable() else "".join(c if c.isprintable() or c == "\n" else "?" for c in text)

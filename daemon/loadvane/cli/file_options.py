@@ -5,13 +5,13 @@ import inspect
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
-from zoneinfo import ZoneInfo
 
 import typer
 
 from loadvane.errors import SettingsError
 
 if TYPE_CHECKING:
+    from loadvane.config.point import PointKind
     from loadvane.files.options import ReadOptions
 
 _PANEL = "Reading the file"
@@ -58,19 +58,16 @@ def _read_options(
     separator: Annotated[str | None, _option("--separator", 'One character, or "tab".', "CHARACTER")] = None,
     encoding: Annotated[str | None, _option("--encoding", "Such as cp1252, if not UTF-8.", "NAME")] = None,
 ) -> "ReadOptions":
-    from loadvane.config.point import PointKind
+    from loadvane.config.section import check_timezone
     from loadvane.files.options import ReadOptions
 
     separator = "\t" if separator in ("tab", r"\t") else separator
     if separator is not None and (len(separator) != 1 or not separator.isascii() or separator in '"\r\n'):
         raise SettingsError('--separator should be one character, such as ";", or "tab".')
     try:
-        ZoneInfo(file_timezone or "UTC")
-    except (KeyError, ValueError, OSError):
-        raise SettingsError("--file-timezone should be a time zone, such as UTC or Europe/London.") from None
-    named_kinds = pairs("--kind", kinds)
-    if not set(named_kinds.values()) <= set(PointKind):
-        raise SettingsError(f"--kind should end in one of: {', '.join(PointKind)}.")
+        check_timezone(file_timezone or "UTC")
+    except ValueError as error:
+        raise SettingsError(f"--file-timezone {error}.") from None
     return ReadOptions(
         encoding=encoding,
         separator=separator,
@@ -81,9 +78,9 @@ def _read_options(
         decimal=decimal,
         stamps=stamps,
         file_timezone=file_timezone,
-        renames=pairs("--map", renames),
-        units=pairs("--unit", units),
-        kinds={series: PointKind(kind) for series, kind in named_kinds.items()},
+        renames=_pairs("--map", renames),
+        units=_pairs("--unit", units),
+        kinds=point_kinds(_pairs("--kind", kinds)),
     )
 
 
@@ -103,7 +100,15 @@ def reads_a_file(command: Callable[..., None]) -> Callable[..., None]:
     return with_options
 
 
-def pairs(flag: str, texts: list[str] | None) -> dict[str, str]:
+def point_kinds(names: dict[str, str]) -> dict[str, "PointKind"]:
+    from loadvane.config.point import PointKind
+
+    if not set(names.values()) <= set(PointKind):
+        raise SettingsError(f"--kind should end in one of: {', '.join(PointKind)}.")
+    return {series: PointKind(name) for series, name in names.items()}
+
+
+def _pairs(flag: str, texts: list[str] | None) -> dict[str, str]:
     """Each text is SERIES=WHAT, or only WHAT for every series."""
     by_series = {}
     for text in texts or ():

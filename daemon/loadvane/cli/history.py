@@ -86,7 +86,7 @@ def export(
     from loadvane.history.moments import moment
 
     settings = load_settings(config)
-    sites = [settings.site_name(site)] if site else list(settings.sites)
+    sites = settings.site_names(site)
     start = moment(since, settings.sites[sites[0]].timezone, "--from") if since else 0
     with progress_bars() as progress:
         exporting.export(settings, sites, out, start, progress)

@@ -12,7 +12,6 @@ from loadvane.clock import iso, local, millis
 from loadvane.errors import SettingsError
 
 if TYPE_CHECKING:
-    from loadvane.config.settings import Settings
     from loadvane.pipeline.model_card import ModelCard
     from loadvane.units import Measure
 
@@ -29,7 +28,9 @@ STAGES = {
 
 
 @app.command(epilog="Example: loadvane status --site hq")
-def status(config: ConfigOption = DEFAULT_CONFIG, site: SiteOption = None, json: JsonOption = False) -> None:
+def status(
+    config: ConfigOption = DEFAULT_CONFIG, site: SiteOption = None, as_json: JsonOption = False
+) -> None:
     """Show whether the daemon runs, how each meter stands, and what was wrong with the data."""
     from loadvane.config.loading import load_settings
     from loadvane.store.database import open_database
@@ -42,15 +43,15 @@ def status(config: ConfigOption = DEFAULT_CONFIG, site: SiteOption = None, json:
     except SettingsError as error:
         raise SettingsError(f"{error}\nA running daemon keeps the settings that it last took.") from None
     health = ask_health(settings.http)
-    if not json:  # first, because what the daemon has to say may be that the database cannot be opened
+    if not as_json:  # first, because what the daemon has to say may be that the database cannot be opened
         say(f"Daemon: {health['status']}")
         for part, problem in health["problems"].items():
             say(f"  {part}: {problem}")
     with open_database(settings.state_dir) as db:
-        overview = Survey(db, settings, _sites(settings, site), clock.now()).overview()
+        overview = Survey(db, settings, settings.site_names(site), clock.now()).overview()
         problems = [p._asdict() | {"last": iso(p.last)} for p in recent_problems(db)]
     meters = [meter for own in overview.sites for meter in own.meters]
-    if json:
+    if as_json:
         print_json({"daemon": health, "meters": meters, "problems": problems})
         return
     say()
@@ -78,7 +79,7 @@ def forecast(
     config: ConfigOption = DEFAULT_CONFIG,
     site: SiteOption = None,
     meter: MeterOption = None,
-    json: JsonOption = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Show each meter's forecast of the running step, and its outlook for 24 hours."""
     from loadvane.config.loading import load_settings
@@ -90,14 +91,14 @@ def forecast(
 
     settings, known, forecasts = load_settings(config), [], []
     with open_database(settings.state_dir) as db:
-        for name in _sites(settings, site):
+        for name in settings.site_names(site):
             roster, state = Roster.load(db, settings, name), SiteState.decode(read_state(db, name))
             for key in roster.layout.meters:
                 known.append(roster.names[key])
                 if meter in (None, roster.names[key]) and (made := meter_forecast(db, roster, state, key)):
                     forecasts.append((roster.site, roster.points[key].measure(roster.site.step), made))
     _check_meter(meter, known)
-    if json:
+    if as_json:
         print_json([own for *_, own in forecasts])
         return
     if not forecasts:
@@ -124,7 +125,7 @@ def models(
     config: ConfigOption = DEFAULT_CONFIG,
     site: SiteOption = None,
     meter: MeterOption = None,
-    json: JsonOption = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Show each meter's models: what they were trained on, how well they do, and the inputs they kept."""
     from loadvane.config.loading import load_settings
@@ -133,10 +134,10 @@ def models(
 
     settings = load_settings(config)
     with open_database(settings.state_dir) as db:
-        cards = [card for name in _sites(settings, site) for card in model_cards(db, settings, name)]
+        cards = [card for name in settings.site_names(site) for card in model_cards(db, settings, name)]
     _check_meter(meter, [card.meter for card in cards])
     cards = [card for card in cards if meter in (None, card.meter)]
-    if json:
+    if as_json:
         print_json(cards)
         return
     for card in cards:
@@ -173,10 +174,6 @@ def _print_card(card: "ModelCard", timezone: str) -> None:
     if ensemble := card.ensemble:
         say(f"Cluster ensemble: {ensemble.clustering} with {ensemble.regressor}, K = {ensemble.clusters}")
     say()
-
-
-def _sites(settings: "Settings", site: str | None) -> list[str]:
-    return [settings.site_name(site)] if site else list(settings.sites)
 
 
 def _check_meter(meter: str | None, known: list[str]) -> None:

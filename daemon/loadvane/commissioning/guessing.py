@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from loadvane.config.point import PointKind
+from loadvane.files.names import words
 from loadvane.units import Quantity, find_unit, unit_in_name
 from loadvane.units.catalogue import AMOUNTS, RATES
 
@@ -29,7 +30,6 @@ _SIDELINE = re.compile(
     r"|limit|set ?point|status|state|mode)\b"
 )
 _PER_INTERVAL = re.compile(r"\b(interval|delta|increment)\b")
-_CAMEL_HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z])")
 
 
 class Guess(NamedTuple):
@@ -38,11 +38,11 @@ class Guess(NamedTuple):
     is_housekeeping: bool
 
 
-def guess(topic: str, words: tuple[str, ...], stated_unit: str, has_fallen: bool) -> Guess:
-    full_name = " ".join((topic, *words))
+def guess(topic: str, keys: tuple[str, ...], stated_unit: str, has_fallen: bool) -> Guess:
+    full_name = " ".join((topic, *keys))
     # What is nearest the number says most: "power_meter/voltage" is no power.
-    names = [name for name in (*topic.split("/"), *words) if name.lower() not in ("state", "value")]
-    own_name = _spaced(names[-1] if names else "")
+    names = [name for name in (*topic.split("/"), *keys) if name.lower() not in ("state", "value")]
+    own_name = words(names[-1] if names else "")
     unit = stated_unit or next((unit for field, unit in _KNOWN_FIELDS if re.search(field, full_name)), "")
     known = find_unit(unit) if unit else unit_in_name(names[-1] if names else "")
     quantity = known.quantity if known else None
@@ -58,9 +58,5 @@ def guess(topic: str, words: tuple[str, ...], stated_unit: str, has_fallen: bool
             kind = PointKind.POWER
         elif quantity in AMOUNTS:
             kind = PointKind.ENERGY if has_fallen or _PER_INTERVAL.search(own_name) else PointKind.COUNTER
-    is_housekeeping = kind is PointKind.SENSOR and bool(_HOUSEKEEPING.search(_spaced(full_name)))
+    is_housekeeping = kind is PointKind.SENSOR and bool(_HOUSEKEEPING.search(words(full_name)))
     return Guess(kind, unit, is_housekeeping)
-
-
-def _spaced(name: str) -> str:
-    return re.sub(r"[\W_]+", " ", _CAMEL_HUMP.sub(" ", name)).lower()

@@ -4,13 +4,15 @@ import tomllib
 from collections.abc import Mapping
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, get_args, get_origin
+from typing import Any, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from loadvane.config.settings import Settings
 from loadvane.errors import SettingsError
+
+AnySection = TypeVar("AnySection", bound=BaseModel)
 
 MAX_BYTES = 16_000_000
 # A wrong value is quoted back to the user, unless it may be or hold a secret.
@@ -45,6 +47,20 @@ def parse_settings(table: Mapping[str, Any], origin: str, folder: Path = Path())
         raise SettingsError(f"Wrong settings in {origin}:{faults}") from None
 
 
+def section_from_options(form: type[AnySection], options: Mapping[str, object]) -> AnySection:
+    """For a command whose options are named after a section's keys."""
+    try:
+        return form.model_validate(options, context={"folder": Path.cwd()})
+    except ValidationError as error:
+        first = error.errors()[0]
+        flag = "".join(f"--{key}: " for key in first["loc"][:1]).replace("_", "-")
+        raise SettingsError(f"{flag}{_what_is_wrong(first)}.") from None
+
+
+def _what_is_wrong(details: ErrorDetails) -> str:
+    return details["msg"].removeprefix("Value error, ").removeprefix("Input ")
+
+
 def _explain(details: ErrorDetails) -> str:
     place = details["loc"]
     key = ".".join(map(str, place))
@@ -56,13 +72,12 @@ def _explain(details: ErrorDetails) -> str:
     if details["type"] == "missing":
         field = _fields_at(place[:-1]).get(str(place[-1]))
         return f"{key}: missing. {getattr(field, 'description', None) or ''}"
-    wrong = details["msg"].removeprefix("Value error, ").removeprefix("Input ")
     if details["type"] in ("model_type", "dict_type"):
         return f"{key}: should be a table, such as [{key}]"
     value = details["input"]
     if isinstance(value, str | int | float) and not any(word in key for word in _SECRET_WORDS):
         key += f" = {value!r:.80}"
-    return f"{key}: {wrong}" if key else wrong
+    return f"{key}: {_what_is_wrong(details)}" if key else _what_is_wrong(details)
 
 
 def _fields_at(place: tuple[int | str, ...]) -> Mapping[str, Any]:

@@ -5,6 +5,7 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, field_validator, model_validator
 
+from loadvane.config.outbound import is_url
 from loadvane.config.secrets import Secret
 from loadvane.config.section import FilePath, Section
 
@@ -45,14 +46,9 @@ class Mqtt(Section):
     @field_validator("url")
     @classmethod
     def _names_a_broker(cls, text: str) -> str:
-        try:
-            url = urlsplit(text)
-            is_right = url.scheme in _PORTS and url.port != 0 and (url.hostname or "").encode("idna")
-        except ValueError:
-            is_right = False
-        if not is_right:
+        if not is_url(text, _PORTS):
             raise ValueError('should be like "mqtt://host:1883", or start with mqtts://, ws:// or wss://')
-        if "@" in url.netloc:
+        if "@" in urlsplit(text).netloc:
             raise ValueError("should not hold a login; give that as username and password")
         return text
 

@@ -1,6 +1,7 @@
 """What every section that makes HTTP requests has in common."""
 
 import ssl
+from collections.abc import Container
 from typing import Annotated
 from urllib.parse import urlsplit
 
@@ -11,17 +12,17 @@ from loadvane.config.section import FilePath, Section
 from loadvane.errors import SettingsError
 
 
-def _is_http(text: str) -> bool:
+def is_url(text: str, schemes: Container[str] = ("http", "https")) -> bool:
     try:
         url = urlsplit(text)
-        is_right = url.scheme in ("http", "https") and url.port != 0 and (url.hostname or "").encode("idna")
+        is_right = url.scheme in schemes and url.port != 0 and (url.hostname or "").encode("idna")
     except ValueError:
         return False
     return bool(is_right) and text.isprintable() and " " not in text
 
 
 def _is_a_server(text: str) -> str:
-    if not _is_http(text):
+    if not is_url(text):
         raise ValueError('should be like "http://host:port", or start with https://')
     url = urlsplit(text)
     if "@" in url.netloc or url.query or url.fragment:
@@ -49,7 +50,7 @@ class Outbound(Section):
             return None
         url = self.proxy.read().strip()
         # An unescaped / ? or # in a password would make a host of the user's name.
-        if not _is_http(url) or url.rstrip("/") != "://".join(urlsplit(url)[:2]):
+        if not is_url(url) or url.rstrip("/") != "://".join(urlsplit(url)[:2]):
             raise SettingsError(
                 f'The proxy in {self.proxy.origin} should be like "http://host:3128", with any login '
                 "percent-encoded."

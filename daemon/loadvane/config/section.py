@@ -2,8 +2,10 @@
 
 import re
 from datetime import timedelta
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated
+from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationInfo
 
@@ -24,6 +26,16 @@ def parse_duration(text: object) -> timedelta:
     return timedelta(**{_UNITS[match[2].lower()]: float(match[1])})
 
 
+def check_timezone(name: str) -> str:
+    try:
+        return ZoneInfo(name).key
+    except (KeyError, ValueError, OSError):
+        known = {zone.lower(): zone for zone in available_timezones()}
+        likely = get_close_matches(name.lower(), known, 1, cutoff=0.5)
+        example = known[likely[0]] if likely else "Europe/London"
+        raise ValueError(f'should be a time zone, such as "{example}"') from None
+
+
 def settings_folder(info: ValidationInfo) -> Path:
     folder: Path = (info.context or {}).get("folder", Path())
     return folder
@@ -37,5 +49,6 @@ def _beside_settings(path: Path, info: ValidationInfo) -> Path:
 
 
 Duration = Annotated[timedelta, BeforeValidator(parse_duration)]
+TimeZone = Annotated[str, AfterValidator(check_timezone)]
 # A relative path starts from the settings file, so that it is the same for the daemon and the command line.
 FilePath = Annotated[Path, AfterValidator(_beside_settings)]

@@ -49,6 +49,10 @@ class Settings(Section):
             raise SettingsError(f"{wrong}. Give --site with one of: {', '.join(self.sites)}.")
         return name
 
+    def site_names(self, name: str | None) -> list[str]:
+        """The site that the user named, or else all of them."""
+        return list(self.sites) if name is None else [self.site_name(name)]
+
     def calendar(self, site: Site) -> Calendar:
         periods = tuple(span for name in site.periods for span in self.periods[name].spans(name))
         working_days = tuple(map(DAYS.index, site.working_days))

@@ -2,11 +2,10 @@
 
 import re
 from datetime import UTC, datetime, timedelta
-from difflib import get_close_matches
-from functools import cached_property
+from functools import cache, cached_property
 from graphlib import CycleError, TopologicalSorter
 from typing import Self
-from zoneinfo import ZoneInfo, available_timezones
+from zoneinfo import ZoneInfo
 
 from pydantic import Field, field_validator, model_validator
 
@@ -14,7 +13,7 @@ from loadvane.clock import millis
 from loadvane.config.alarms import DAYS, Day, SiteAlarms
 from loadvane.config.models import Models
 from loadvane.config.point import Point, PointKind, check_units
-from loadvane.config.section import Duration, Section
+from loadvane.config.section import Duration, Section, TimeZone
 from loadvane.config.source import PLACEHOLDER
 from loadvane.config.weather import WEATHER_POINTS, Weather
 from loadvane_models.series.grid import Grid
@@ -23,7 +22,7 @@ STEPS = (timedelta(hours=1), timedelta(minutes=30), timedelta(minutes=15))
 
 
 class Site(Section):
-    timezone: str = Field(description="Such as Europe/London.")
+    timezone: TimeZone = Field(description="Such as Europe/London.")
     country: str | None = Field(None, description="For public holidays, such as GB.")
     region: str | None = Field(None, description="For regional holidays, such as SCT.")
     working_days: tuple[Day, ...] = Field(DAYS[:5], description="The site's own working week.")
@@ -61,16 +60,6 @@ class Site(Section):
         from_templates = (point for pattern, point in self._templates if pattern.fullmatch(name))
         return self.named_points.get(name) or next(from_templates, None)
 
-    @field_validator("timezone")
-    @classmethod
-    def _timezone_exists(cls, name: str) -> str:
-        try:
-            return ZoneInfo(name).key
-        except (KeyError, ValueError, OSError):
-            likely = get_close_matches(name.title(), available_timezones(), 1, cutoff=0.5)
-            example = likely[0] if likely else "Europe/London"
-            raise ValueError(f'should be a time zone, such as "{example}"') from None
-
     @field_validator("country", "region")
     @classmethod
     def _in_capitals(cls, code: str | None) -> str | None:
@@ -89,12 +78,7 @@ class Site(Section):
             if self.region:
                 raise ValueError('region needs a country, such as country = "GB"')
             return self
-        import holidays
-
-        try:
-            regions = holidays.country_holidays(self.country).subdivisions
-        except NotImplementedError:
-            raise ValueError(f'country "{self.country}" should be an ISO code, such as "GB"') from None
+        regions = _regions_of(self.country)
         if self.region and self.region not in regions:
             raise ValueError(f'region "{self.region}" should be one of: {", ".join(regions) or "(none)"}')
         return self
@@ -122,3 +106,13 @@ class Site(Section):
             fitting = [n for n, p in self.named_points.items() if (p.kind is PointKind.SENSOR) == sensor]
             wanted = "sensors" if sensor else "meters"
             raise ValueError(f'{key} names "{name}", but the site\'s {wanted} are: {", ".join(fitting)}')
+
+
+@cache
+def _regions_of(country: str) -> tuple[str, ...]:
+    import holidays
+
+    try:
+        return holidays.country_holidays(country).subdivisions
+    except NotImplementedError:
+        raise ValueError(f'country "{country}" should be an ISO code, such as "GB"') from None

@@ -3,11 +3,10 @@
 import re
 from datetime import UTC, datetime
 from typing import Annotated, Literal, Self
-from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, Field, PositiveInt, field_validator, model_validator
 
-from loadvane.config.section import Section
+from loadvane.config.section import Section, TimeZone
 
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
 SPARKPLUG = "spBv1.0/"
@@ -46,7 +45,9 @@ class Source(Section):
     value: str | None = Field(None, description="Its path or name in the payload; omit it for a bare number.")
     time: str | None = Field(None, description="The path to its time; omit it for the time of arrival.")
     time_format: str | None = Field(None, description="As for strptime; by default, ISO 8601 or epoch time.")
-    time_zone: str | None = Field(None, description="Of times without an offset; by default, the site's.")
+    time_zone: TimeZone | None = Field(
+        None, description="Of times without an offset; by default, the site's."
+    )
     unit_from: str | None = Field(None, description="The path to the unit that the payload states.")
     quality: str | None = Field(None, description="The path to its quality; any but a good one is a gap.")
     good: tuple[Word, ...] = Field(("good", "ok", "valid", True, 192), description="The good qualities.")
@@ -61,14 +62,6 @@ class Source(Section):
     @property
     def payload_format(self) -> Format:
         return "sparkplug" if (self.topic or "").startswith(SPARKPLUG) else self.format
-
-    @field_validator("time_zone")
-    @classmethod
-    def _zone_exists(cls, name: str) -> str:
-        try:
-            return ZoneInfo(name).key
-        except (KeyError, ValueError, OSError):
-            raise ValueError('should be a time zone, such as "UTC"') from None
 
     @field_validator("time_format")
     @classmethod

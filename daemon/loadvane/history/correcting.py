@@ -14,9 +14,9 @@ from loadvane.pipeline.requests import submit
 from loadvane.store import corrections
 from loadvane.store.database import Database, open_database, transaction
 from loadvane.store.folder import keep_private, private_folder
-from loadvane.store.history import stored_range
 from loadvane.store.points import points_of
 from loadvane.store.readings import add_readings, readings_between
+from loadvane.store.spool import stored_range
 from loadvane.store.steps import pruned_range
 from loadvane_models.series.flags import Flag
 
@@ -32,7 +32,7 @@ def rename(settings: Settings, site: str, old: str, new: str) -> bool:
         other = next((stored.id for stored in points_of(db, site) if stored.name == new), None)
         merged = None
         if other is not None:
-            merged = stored_range(db, other)
+            merged = stored_range(db, "telemetry", other)
             corrections.merge_points(db, point, other)
         corrections.rename_point(db, point, new)
     if merged:
@@ -94,7 +94,7 @@ def _prepare(
     number, point = _id_of(db, site, name), settings.sites[site].point(name)
     if point is None or point.is_virtual:
         raise ActionError(f'The settings have no point "{name}" with readings of its own at {site}.')
-    extent = stored_range(db, number)
+    extent = stored_range(db, "telemetry", number)
     if extent is None or not len(readings_between(db, number, start, end, 1)):
         raise ActionError(f'"{name}" has no readings from --from up to --until.')
     if (dropped := pruned_range(db, number)) and start < dropped.stop and dropped.start < end:

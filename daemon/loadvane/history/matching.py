@@ -16,7 +16,7 @@ Target = tuple[str, str]  # a site and a point
 class Matcher:
     def __init__(self, settings: Settings, site_name: str | None) -> None:
         """With no site named, a file may serve them all."""
-        names = [settings.site_name(site_name)] if site_name else list(settings.sites)
+        names = settings.site_names(site_name)
         self._sites = {name: settings.sites[name] for name in names}
         self._by_spelling = {
             squeezed(each): name for name, site in self._sites.items() for each in (site.label or name, name)
@@ -25,9 +25,8 @@ class Matcher:
         self._loose: defaultdict[str, set[Target]] = defaultdict(set)
         for site_name, site in self._sites.items():
             for name, point in site.named_points.items():
-                for alias in (
-                    () if point.is_virtual else filter(None, (name, point.column, f"{site_name}/{name}"))
-                ):
+                aliases = () if point.is_virtual else (name, point.column, f"{site_name}/{name}")
+                for alias in filter(None, aliases):
                     self._exact[alias].add((site_name, name))
                     self._loose[squeezed(alias)].add((site_name, name))
 

@@ -1,9 +1,8 @@
 """Times that a user gives as options."""
 
 from datetime import datetime, timedelta
-from zoneinfo import ZoneInfo
 
-from loadvane.clock import millis
+from loadvane.clock import on_site_clock
 from loadvane.errors import SettingsError
 
 
@@ -12,7 +11,7 @@ def moment(text: str, timezone: str, flag: str, *, end_of_day: bool = False) -> 
     try:
         time = datetime.fromisoformat(text.strip())
         time += timedelta(days=end_of_day and len(text.strip()) <= len("2026-03-01"))
-        return millis(time if time.tzinfo else time.replace(tzinfo=ZoneInfo(timezone)))
+        return on_site_clock(time, timezone)
     except (ValueError, OverflowError):
         raise SettingsError(
             f'{flag} "{text}" should be a time such as 2026-03-01 or 2026-03-01T14:00.'

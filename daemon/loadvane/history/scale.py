@@ -7,8 +7,8 @@ from loadvane.clock import DAY, HOUR
 from loadvane.config.point import Point, PointKind
 from loadvane.history.conversion import HistoryError, Readings
 from loadvane.store.database import Database
-from loadvane.store.history import stored_range
 from loadvane.store.readings import readings_between
+from loadvane.store.spool import stored_range
 
 _COMPARED = 14 * DAY
 _SHARED_HOURS = 3
@@ -18,7 +18,7 @@ _SENSOR_SLACK = 5  # near zero, a ratio of temperatures means nothing
 
 
 def check_scale(db: Database, point_id: int, point: Point, name: str, readings: Readings) -> None:
-    stored = stored_range(db, point_id)
+    stored = stored_range(db, "telemetry", point_id)
     if stored is None:
         return
     # The stored fortnight nearest the file's end, and the latest, which is live for certain.

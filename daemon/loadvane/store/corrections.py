@@ -1,9 +1,8 @@
 """Changes to history that an operator asks for."""
 
 from loadvane.store.database import Database
-from loadvane.store.history import stored_range
 from loadvane.store.readings import mark_changed
-from loadvane.store.spool import mark_unsent
+from loadvane.store.spool import mark_unsent, stored_range
 from loadvane.store.steps import LATEST
 
 _DERIVED = ("outlooks", "spool", "refused", "steps", "rollups", "checkpoints", "findings", "pruned")
@@ -12,7 +11,7 @@ _DERIVED = ("outlooks", "spool", "refused", "steps", "rollups", "checkpoints", "
 def rename_point(db: Database, point: int, name: str) -> None:
     """InfluxDB knows a point by its name, so it gets the whole history again."""
     db.execute("UPDATE points SET name = ? WHERE id = ?", (name, point))
-    if extent := stored_range(db, point):
+    if extent := stored_range(db, "telemetry", point):
         mark_unsent(db, "telemetry", [(point, *extent)])
     for table in ("steps", "forecasts"):
         ranges = db.execute(
@@ -23,7 +22,7 @@ def rename_point(db: Database, point: int, name: str) -> None:
 
 def merge_points(db: Database, kept: int, merged: int) -> None:
     """Give one point all that another has, and forget the other. Its readings win where both have one."""
-    extent = stored_range(db, merged)
+    extent = stored_range(db, "telemetry", merged)
     db.execute("UPDATE OR REPLACE readings SET point = ? WHERE point = ?", (kept, merged))
     db.execute("UPDATE OR IGNORE forecasts SET point = ? WHERE point = ?", (kept, merged))
     db.execute("UPDATE alarms SET point = ? WHERE point = ?", (kept, merged))

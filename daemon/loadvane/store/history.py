@@ -18,16 +18,6 @@ def steps_with_samples(db: Database, point: int, grid: Grid, start: int, end: in
     return [start for (start,) in rows]
 
 
-def stored_range(db: Database, point: int) -> tuple[int, int] | None:
-    """The times of the point's first and last reading."""
-    first, last = db.execute(
-        """SELECT (SELECT min(time) FROM readings WHERE point = ?1),
-                  (SELECT max(time) FROM readings WHERE point = ?1)""",
-        (point,),
-    ).fetchone()
-    return None if first is None else (first, last)
-
-
 def note_owed(db: Database, action: bytes, now: int) -> int:
     """Keep an action that is due once an import has written, in case that import never ends."""
     row = db.execute("INSERT INTO actions (time, action, outcome) VALUES (?, ?, ?)", (now, action, _OWED))

@@ -13,6 +13,10 @@ class StoredPoint(NamedTuple):
     changed_from: int | None
     complete_until: int | None
 
+    @property
+    def has_readings(self) -> bool:
+        return bool(self.heard_at or self.complete_until or self.changed_from)
+
 
 def point_id(db: Database, site: str, name: str) -> int:
     """The point's id, which is made on first use."""

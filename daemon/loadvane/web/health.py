@@ -3,20 +3,23 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal
+from typing import Literal, get_args
 
+from loadvane.clock import utc
+from loadvane.config.point import Point
 from loadvane.config.settings import Settings
 from loadvane.health import Part
 from loadvane.store.alarms import find_alarms
 from loadvane.store.browsing import last_reading
 from loadvane.store.database import Database
+from loadvane.store.points import StoredPoint
 from loadvane.store.problems import recent_problems
 from loadvane.store.spool import waiting_ranges
 from loadvane.web.overview import known_points
-from loadvane.web.times import utc
 from loadvane_models.detect.conditions import Kind
 
 PROBLEMS_SHOWN = 50
+PointStatus = Literal["silent", "waiting", "read"]  # worst first
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,7 @@ class PointHealth:
     site: str
     point: str
     label: str
-    status: Literal["silent", "waiting", "read"]
+    status: PointStatus
     time: datetime | None
     value: float | None
     unit: str
@@ -86,22 +89,23 @@ def health_view(
 ) -> HealthView:
     listed = find_alarms(db, listed=True)
     silent = {(a.site, a.meter) for a in listed if a.kind in (Kind.SILENT, Kind.GATEWAY)}
-    rows = []
+    rows: list[tuple[PointStatus, str, str, Point, StoredPoint | None]] = []
     for site in sites:
         for name, point, stored in known_points(db, site, settings.sites[site]):
-            if not point.is_virtual:
-                is_silent = (site, name) in silent or (point.topic and (site, "") in silent)
-                has_readings = stored and (stored.heard_at or stored.complete_until or stored.changed_from)
-                rows.append((0 if is_silent else 2 if has_readings else 1, site, name, point, stored))
-    rows.sort(key=lambda row: row[0])
+            if (site, name) in silent or (point.topic and (site, "") in silent):
+                rows.append(("silent", site, name, point, stored))
+            elif not point.is_virtual:
+                rows.append(
+                    ("read" if stored and stored.has_readings else "waiting", site, name, point, stored)
+                )
+    rows.sort(key=lambda row: get_args(PointStatus).index(row[0]))
 
     points = []
-    for rank, site, name, point, stored in rows[offset : offset + limit]:
+    for status, site, name, point, stored in rows[offset : offset + limit]:
         last = last_reading(db, stored.id) if stored else None
         time, value = (utc(last[0]), last[1]) if last else (None, None)
-        status: Literal["silent", "waiting", "read"] = (
-            "silent" if rank == 0 else "read" if last else "waiting"
-        )
+        if status == "read" and not last:  # all that it has sent are gaps
+            status = "waiting"
         points.append(PointHealth(site, name, point.label or name, status, time, value, point.unit))
     problems = [
         DataProblem(p.subject, p.reason, p.times, utc(p.last), p.detail)

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import pandas as pd
 
 from loadvane.alarms.alarm import Alarm, State
-from loadvane.clock import DAY, local
+from loadvane.alarms.urgency import worst_first
+from loadvane.clock import DAY, local, midnight
 from loadvane.report import console_charts
 from loadvane.report.charts import Figure
 from loadvane.report.findings import LEAD_IN, Finding
@@ -16,9 +17,8 @@ from loadvane.store.alarms import find_alarms
 from loadvane.store.database import Database
 from loadvane.store.spool import stored_range
 from loadvane.store.steps import step_frame
-from loadvane.web.overview import known_points, worst_first
-from loadvane.web.series import Subject, outlook_after, record_of
-from loadvane.web.times import midnight
+from loadvane.web.overview import known_points
+from loadvane.web.series import Subject, is_in_days, outlook_after, record_of
 
 USUAL_DAYS = 7
 LENGTHS = {"Day": 1, "Week": 7, "Month": 31, "Quarter": 92, "Year": 366}
@@ -81,16 +81,13 @@ def meter_page(db: Database, subject: Subject, first: date | None, last: date | 
     # An alarm that is still open is shaded up to now, not to the end of the day.
     until = min(end, max(read_until, now)) if start < read_until else end
     record = record_of(db, subject, start, until, within)
-    in_days, has_steps = "highest" in record.table, record.table.filter(["reading", "estimate"]).count().any()
+    in_days, has_steps = is_in_days(record), record.table.filter(["reading", "estimate"]).count().any()
     outlook = outlook_after(db, subject, read_until) if start < read_until <= end and not in_days else []
     chart = None
-    if has_steps:
-        draw = console_charts.days_chart
-        chart = (
-            draw(record, start, until)
-            if in_days
-            else console_charts.meter_chart(record, start, until, outlook)
-        )
+    if has_steps and in_days:
+        chart = console_charts.days_chart(record, start, until)
+    elif has_steps:
+        chart = console_charts.meter_chart(record, start, until, outlook)
     heat_days = days.ending(min(max(days.length, HEAT_MAP_DAYS[0]), HEAT_MAP_DAYS[-1]))
     if whole and heat_days.first < whole.first <= days.last:
         heat_days = Days(min(whole.first, days.ending(USUAL_DAYS).first), days.last)
@@ -115,12 +112,10 @@ def alarm_chart(db: Database, subject: Subject, alarm: Alarm, now: int) -> Figur
         return None
     # Silence is seen by the gap that it leaves; anything else, only as far as there are readings.
     latest = now if alarm.kind.is_meter_fault else max(extent[1] + subject.site.grid.step, alarm.raised)
-    start, end = (
-        alarm.onset - LEAD_IN,
-        min((alarm.cleared or latest) + 2 * LEAD_IN, max(latest, alarm.onset + DAY)),
-    )
+    start = alarm.onset - LEAD_IN
+    end = min((alarm.cleared or latest) + 2 * LEAD_IN, max(latest, alarm.onset + DAY))
     record = record_of(db, subject, start, end, [alarm])
-    if "highest" in record.table:
+    if is_in_days(record):
         return console_charts.days_chart(record, start, end)
     return Finding(alarm, record, "", subject.site.timezone, min(end, latest)).chart()
 

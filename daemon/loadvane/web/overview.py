@@ -4,12 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime, timedelta
-from enum import StrEnum
 from itertools import groupby
 
 from loadvane.alarms.actions import AlarmAction, pauses_in_force
 from loadvane.alarms.alarm import Alarm, State
-from loadvane.clock import DAY, HOUR, local, millis
+from loadvane.alarms.urgency import Status, status_of, worst_first
+from loadvane.alarms.waste import Waste, waste_of
+from loadvane.clock import DAY, HOUR, local, midnight, millis, utc
 from loadvane.config.point import Point
 from loadvane.config.settings import Settings
 from loadvane.config.site import Site
@@ -18,46 +19,10 @@ from loadvane.store.browsing import judged_steps, last_reading
 from loadvane.store.database import Database
 from loadvane.store.points import StoredPoint, points_of
 from loadvane.store.standings import Stage, Standing, read_standings
-from loadvane.web.times import midnight, utc
-from loadvane.web.waste import Waste, month_start, waste_since
 from loadvane_models.detect.conditions import Kind
 
 # With no judged step for this long, nobody can say that a meter is normal. Files come a day or two late.
 LATE_IF_LIVE, LATE_IF_FROM_FILES = 6 * HOUR, 3 * DAY
-
-
-class Status(StrEnum):
-    """Worst first."""
-
-    ALARM = "alarm"
-    SILENT = "silent"
-    FAULT = "fault"
-    LASTING = "lasting"
-    LATE = "late"
-    BEHIND = "behind"
-    HELD = "held"
-    WAITING = "waiting"
-    LEARNING = "learning"
-    NORMAL = "normal"
-
-    @property
-    def rank(self) -> int:
-        return _RANKS[self]
-
-    @property
-    def words(self) -> str:
-        return _WORDS.get(self, self.capitalize())
-
-
-_RANKS = {status: rank for rank, status in enumerate(Status)}
-_WORDS = {
-    Status.FAULT: "Meter fault",
-    Status.LASTING: "Lasting change",
-    Status.LATE: "No recent readings",
-    Status.BEHIND: "Not judged yet",
-    Status.HELD: "Alarms held back",
-    Status.WAITING: "No readings yet",
-}
 
 
 @dataclass(frozen=True)
@@ -111,23 +76,6 @@ class Overview:
     has_more: bool
 
 
-def status_of(alarm: Alarm) -> Status:
-    """What a listed alarm makes of its meter."""
-    if alarm.is_muted:
-        return Status.HELD
-    if alarm.kind.is_meter_fault:
-        return Status.SILENT if alarm.kind in (Kind.SILENT, Kind.GATEWAY) else Status.FAULT
-    return Status.LASTING if alarm.state is State.LASTING else Status.ALARM
-
-
-def worst_first(alarms: Iterable[Alarm]) -> list[Alarm]:
-    def urgency(alarm: Alarm) -> tuple[float, ...]:
-        is_seen = alarm.acknowledged is not None
-        return status_of(alarm).rank, is_seen, -alarm.severity.rank, -(alarm.figures.cost or 0), -alarm.raised
-
-    return sorted(alarms, key=urgency)
-
-
 def known_points(db: Database, name: str, site: Site) -> Iterator[tuple[str, Point, StoredPoint | None]]:
     """Those that the settings name, then those that templates have made."""
     stored = {point.name: point for point in points_of(db, name)}
@@ -143,7 +91,7 @@ class Survey:
         self._db, self._sites, self._now = db, {name: settings.sites[name] for name in names}, now
         self._standings = read_standings(db)
         self._pauses = [p for p in pauses_in_force(service_changes(db), now) if (p.start or now) <= now]
-        self._months = {name: month_start(now, site.timezone) for name, site in self._sites.items()}
+        self._months = {name: _month_start(now, site.timezone) for name, site in self._sites.items()}
         self._of_the_month: dict[str, list[Alarm]] = defaultdict(list)
         for alarm in find_alarms(db, sites=names, since=min(self._months.values(), default=now)):
             self._of_the_month[alarm.site].append(alarm)
@@ -174,8 +122,9 @@ class Survey:
         site, standing = self._sites[name], self._standings.get(stored.id) if stored else None
         listed = (alarm for alarm in self._of_the_month[name] if alarm.ended is None)
         alarms = worst_first(alarm for alarm in listed if _concerns(alarm, site, meter, point))
-        has_readings = stored and (stored.heard_at or stored.complete_until or stored.changed_from)
-        stage: Stage = standing.stage if standing else "learning" if has_readings else "waiting"
+        stage: Stage = (
+            standing.stage if standing else "learning" if stored and stored.has_readings else "waiting"
+        )
         statuses = [*map(status_of, alarms), self._quiet_status(stage, standing, point)]
         if self.pauses_of(name, meter):
             statuses = [Status.HELD]
@@ -185,10 +134,8 @@ class Survey:
         return MeterView(name, meter, point.label or meter, _worst(statuses), stage, unit, ids)
 
     def with_figures(self, meter: MeterView) -> MeterView:
-        site, standing = (
-            self._sites[meter.site],
-            self._standings.get(self.ids.get((meter.site, meter.meter), 0)),
-        )
+        site = self._sites[meter.site]
+        standing = self._standings.get(self.ids.get((meter.site, meter.meter), 0))
         if standing is None or not standing.read_until or (point := site.point(meter.meter)) is None:
             return meter
         measure, day = point.measure(site.step), local(standing.read_until - 1, site.timezone).date()
@@ -240,7 +187,19 @@ class Survey:
         return self._standings[self.ids[meter.site, meter.meter]].read_until > self._months[meter.site]
 
     def _waste(self, alarms: Iterable[Alarm]) -> Waste:
-        return waste_since(alarms, self._months, self._standings)
+        return waste_of(alarms, self._share_of_this_month)
+
+    def _share_of_this_month(self, alarm: Alarm) -> float:
+        """An alarm that began earlier counts by the share of its time that came after."""
+        start, standing = self._months[alarm.site], self._standings.get(alarm.point or 0)
+        if alarm.onset >= start:
+            return 1.0
+        end = min(filter(None, [alarm.ended, standing and standing.judged_until]), default=alarm.raised)
+        return (end - start) / (end - alarm.onset) if end > start else 0.0
+
+
+def _month_start(now: int, timezone: str) -> int:
+    return midnight(local(now, timezone).date().replace(day=1), timezone)
 
 
 def _concerns(alarm: Alarm, site: Site, meter: str, point: Point) -> bool:
@@ -251,4 +210,4 @@ def _concerns(alarm: Alarm, site: Site, meter: str, point: Point) -> bool:
 
 
 def _worst(statuses: Sequence[Status]) -> Status:
-    return min(statuses, key=_RANKS.__getitem__, default=Status.WAITING)
+    return min(statuses, key=lambda status: status.rank, default=Status.WAITING)

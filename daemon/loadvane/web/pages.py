@@ -8,6 +8,7 @@ from fastapi import APIRouter, HTTPException, Query, Request
 from fastapi.responses import HTMLResponse
 
 from loadvane import clock
+from loadvane.alarms.urgency import worst_first
 from loadvane.clock import millis
 from loadvane.config.settings import Settings
 from loadvane.pipeline.model_card import model_cards
@@ -17,7 +18,7 @@ from loadvane.web import sparkline
 from loadvane.web.asking import EARLIEST_YEAR, LATEST_YEAR, Offset, find_subject, sites_named, store
 from loadvane.web.health import Vitals, health_view
 from loadvane.web.meter_page import LENGTHS, alarm_chart, days_around, meter_page
-from loadvane.web.overview import Survey, worst_first
+from loadvane.web.overview import Survey
 from loadvane.web.rendering import Renderer
 
 METERS_A_PAGE, ALARMS_A_PAGE, CARDS_A_PAGE, POINTS_A_PAGE = 60, 50, 10, 100
@@ -45,10 +46,8 @@ def page_routes(settings: Settings, vitals: Vitals, renderer: Renderer) -> APIRo
     @router.get("/meter")
     def meter(request: Request, site: str, name: str, first: Date = None, last: Date = None) -> HTMLResponse:
         with store(settings) as db:
-            subject, survey = (
-                find_subject(db, settings, site, name),
-                Survey(db, settings, [site], clock.now()),
-            )
+            subject = find_subject(db, settings, site, name)
+            survey = Survey(db, settings, [site], clock.now())
             return renderer.page(
                 request,
                 "meter",

@@ -13,11 +13,11 @@ from starlette.exceptions import HTTPException
 
 from loadvane import clock
 from loadvane.alarms.actions import LONGEST_COMMENT, LONGEST_NAME, Verb, refusal
+from loadvane.alarms.urgency import Status, status_of
 from loadvane.config.settings import Settings
 from loadvane.report.page import environment
 from loadvane.web.assets import asset_address
 from loadvane.web.health import Vitals
-from loadvane.web.overview import Status, status_of
 
 
 class Renderer:

@@ -8,7 +8,7 @@ from math import ceil, isfinite
 import pandas as pd
 
 from loadvane.alarms.alarm import Alarm
-from loadvane.clock import DAY, local
+from loadvane.clock import DAY, local, midnight, utc
 from loadvane.config.point import Point
 from loadvane.config.site import Site
 from loadvane.report.record import Record, load_record
@@ -16,7 +16,6 @@ from loadvane.store.browsing import Stretch, stretches
 from loadvane.store.database import Database
 from loadvane.store.forecasts import Outlook, outlook_of
 from loadvane.store.points import StoredPoint
-from loadvane.web.times import midnight, utc
 
 LONGEST_IN_STEPS = 46 * DAY
 MOST_STRETCHES = 750
@@ -73,6 +72,10 @@ def record_of(db: Database, subject: Subject, start: int, end: int, alarms: Sequ
     return Record(stored.name, point, site, rates.assign(steps=table["steps"]), own)
 
 
+def is_in_days(record: Record) -> bool:
+    return "highest" in record.table
+
+
 def outlook_after(db: Database, subject: Subject, start: int) -> list[Outlook]:
     """As rates."""
     rate = subject.point.measure(subject.site.step).rate
@@ -86,7 +89,7 @@ def series_of(db: Database, subject: Subject, start: int, end: int) -> Series:
         site=subject.stored.site,
         point=record.name,
         unit=record.unit,
-        in_days="highest" in record.table,
+        in_days=is_in_days(record),
         times=list(pd.DatetimeIndex(record.table.index).to_pydatetime()),
         columns={
             str(name): [value if isfinite(value) else None for value in column.tolist()]
