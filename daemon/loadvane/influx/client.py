@@ -75,7 +75,7 @@ class InfluxClient:
 
     def write(self, lines: Sequence[str]) -> None:
         """Return only if InfluxDB has confirmed every line."""
-        body = "".join(f"{line}\n" for line in lines).encode()
+        body = "\n".join([*lines, ""]).encode()
         self._call("POST", "/write", {"precision": "ms"}, body, HTTPStatus.NO_CONTENT)
 
     def query(self, statement: str, *, method: str = "GET") -> list[Series]:

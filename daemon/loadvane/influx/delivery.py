@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from http import HTTPStatus
+from operator import attrgetter
 from threading import Event
 from typing import NamedTuple
 
@@ -24,7 +25,7 @@ def deliver(client: InfluxClient, lines: Sequence[Line], stop: Event) -> list[Re
     refusals: list[Refusal] = []
     refused_requests = 0
     # A stack with the newest lines on top: once one is too old to be kept, so are all those beneath it.
-    parts = [sorted(lines, key=lambda line: line.time)] if lines else []
+    parts = [sorted(lines, key=attrgetter("time"))] if lines else []
     while parts:
         if stop.is_set():
             raise InterruptedError

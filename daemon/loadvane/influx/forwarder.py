@@ -1,6 +1,6 @@
 """Drain the spool into InfluxDB."""
 
-from collections import Counter
+from collections import Counter, deque
 from contextlib import suppress
 from math import inf
 from threading import Event
@@ -16,13 +16,14 @@ from loadvane.influx.client import InfluxClient, InfluxError
 from loadvane.influx.delivery import Refusal, deliver
 from loadvane.influx.measurements import Line, read_page
 from loadvane.store import spool
-from loadvane.store.database import Database, open_database, transaction
+from loadvane.store.database import Database, defer_syncs, open_database, transaction
 from loadvane.store.problems import Problem, report_problems
 
 FULL_BATCH = 5000
 FIRST_BATCH = 100  # after a failure, so that retries are cheap and a slow link gets through
-POLL_SECONDS = 1.0
-LONGEST_PAUSE_SECONDS = 30.0
+POLL_SECONDS = 0.2
+ROUND_SECONDS = 1.0  # after which a backlog makes way for new readings
+FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 1.0, 30.0
 LONGEST_RETRY_AFTER_SECONDS = 3600
 LOG_EVERY_SECONDS = 600.0
 # One refusal is only tallied. They are a problem when they keep coming for this long.
@@ -54,12 +55,13 @@ class Forwarder:
         return Health(self._problem or (self._refusal if is_refusing else None), dict(self._figures))
 
     def run(self, stop: Event) -> None:
-        pause = POLL_SECONDS
+        pause = FIRST_PAUSE_SECONDS
         with self._client, open_database(self._state_dir) as db, suppress(InterruptedError):
+            defer_syncs(db)  # at worst something is sent twice, which does no harm
             while not stop.is_set():
                 try:
                     wait = POLL_SECONDS if self.forward(db, stop) else 0
-                    pause = POLL_SECONDS
+                    pause = FIRST_PAUSE_SECONDS
                 except InfluxError as error:
                     wait = max(pause, min(error.retry_after, LONGEST_RETRY_AFTER_SECONDS))
                     pause = min(2 * pause, LONGEST_PAUSE_SECONDS)
@@ -68,21 +70,22 @@ class Forwarder:
                 stop.wait(wait)
 
     def forward(self, db: Database, stop: Event) -> bool:
-        """Send what is waiting, and say whether that was all. A backlog makes way for new readings."""
+        """Send what is waiting for one round, and say whether that was all."""
         spool.claim(db)
-        until = monotonic() + POLL_SECONDS
-        while ranges := spool.claimed_ranges(db, self._batch):
-            if stop.is_set() or monotonic() > until:
-                return False
-            self._send_batch(db, ranges, stop)
+        until = monotonic() + ROUND_SECONDS
+        while ranges := deque(spool.claimed_ranges(db, self._batch)):
+            while ranges:
+                if stop.is_set() or monotonic() > until:
+                    return False
+                self._send_batch(db, ranges, stop)
         return True
 
-    def _send_batch(self, db: Database, ranges: list[spool.Unsent], stop: Event) -> None:
+    def _send_batch(self, db: Database, ranges: deque[spool.Unsent], stop: Event) -> None:
+        """Take a page from each of as many ranges as fill a batch."""
         lines: list[Line] = []
         progress = []
-        for unsent in ranges:
-            if len(lines) >= self._batch or stop.is_set():
-                break
+        while ranges and len(lines) < self._batch and not stop.is_set():
+            unsent = ranges.popleft()
             page = read_page(db, unsent, self._batch - len(lines))
             lines += page.lines
             progress.append((unsent.id, page.rest))

@@ -1,8 +1,10 @@
 """What each measurement holds, read from the store a page at a time."""
 
 from collections.abc import Callable, Iterator, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
+import msgspec
 import pandas as pd
 
 from loadvane.clock import HOUR, MINUTE
@@ -10,12 +12,13 @@ from loadvane.influx.lines import line, series_key
 from loadvane.store.alarms import events_after
 from loadvane.store.database import Database
 from loadvane.store.forecasts import MODELS, forecasts_between
-from loadvane.store.readings import readings_between
+from loadvane.store.readings import values_between
 from loadvane.store.spool import Measurement, Unsent
-from loadvane.store.steps import step_frame, steps_between
+from loadvane.store.steps import step_frame, step_rows
 from loadvane_models.series.grid import Grid
 
 _SHORTEST_STEP = 15 * MINUTE
+_CACHED_SERIES = 50_000
 _ALARM_LINE_WEIGHT = 10  # it is about as long as this many readings
 _ALARM_FIGURES = ("excess", "unit", "amount", "amount_unit", "cost", "currency", "co2_kg")
 # Each model is a series of its own. So the expectation, which is known a step later, overwrites nothing.
@@ -28,7 +31,7 @@ _MODEL_FIELDS = {
 }
 
 
-class Line(NamedTuple):
+class Line(msgspec.Struct, gc=False):
     time: int
     text: str
     source: Unsent
@@ -46,21 +49,29 @@ def read_page(db: Database, unsent: Unsent, size: int) -> Page:
 
 
 def _telemetry(db: Database, unsent: Unsent, size: int) -> Page:
-    readings = readings_between(db, unsent.point, unsent.first, unsent.last + 1, size)
-    series = series_key("telemetry", site=unsent.site, point=unsent.name)
-    lines = [
-        Line(time, text, unsent, time)
-        for time, value, *_ in readings.tolist()
-        if (text := line(series, {"value": value}, time))
-    ]
-    return Page(lines, 1 + (int(readings["time"][-1]) if len(readings) == size else unsent.last))
+    values = values_between(db, unsent.point, unsent.first, unsent.last + 1, size)
+    series = _telemetry_series(unsent.site, unsent.name)
+    # Nearly all lines are these, and `line` would take several times as long over their one finite float.
+    lines = [Line(time, f"{series} value={value!r} {time}", unsent, time) for time, value in values]
+    return Page(lines, 1 + (values[-1][0] if len(values) == size else unsent.last))
+
+
+@lru_cache(_CACHED_SERIES)
+def _telemetry_series(site: str, point: str) -> str:
+    return series_key("telemetry", site=site, point=point)
 
 
 def _steps(db: Database, unsent: Unsent, size: int) -> Page:
     end = _end_of_page(unsent, size)
-    steps = steps_between(db, unsent.point, unsent.first, end)
-    fields = {name: name for name in ("value", "completeness", "estimated")}
-    return Page(list(_table_lines(unsent, steps, fields)), end)
+    series = series_key("steps", site=unsent.site, point=unsent.name)
+    lines = [
+        Line(time, text, unsent, time)
+        for time, value, completeness, estimated in step_rows(db, unsent.point, unsent.first, end).tolist()
+        if (
+            text := line(series, {"value": value, "completeness": completeness, "estimated": estimated}, time)
+        )
+    ]
+    return Page(lines, end)
 
 
 def _forecasts(db: Database, unsent: Unsent, size: int) -> Page:

@@ -45,6 +45,11 @@ def transaction(db: Database) -> Iterator[None]:
         yield
 
 
+def defer_syncs(db: Database) -> None:
+    """A power cut may undo this connection's last commits, but cannot damage the database."""
+    db.execute("PRAGMA synchronous = NORMAL")
+
+
 def installation_id(db: Database) -> str:
     return str(db.execute("SELECT id FROM installation").fetchone()[0])
 

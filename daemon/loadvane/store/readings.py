@@ -1,6 +1,8 @@
 """What the points said, once multiplied and in the point's unit."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from itertools import chain, groupby
+from operator import itemgetter
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,21 +12,25 @@ from loadvane.store.spool import mark_unsent
 
 Row = tuple[int, int, float | None, int | None, int]  # point, time, value, span, flags
 READING = np.dtype([("time", np.int64), ("value", np.float64), ("span", np.int64), ("flags", np.int64)])
+_ROWS_A_STATEMENT = 100  # which takes half the time of a statement for each
 
 
-def add_readings(db: Database, rows: Sequence[Row], heard_at: int | None = None) -> int:
+def add_readings(db: Database, rows: Iterable[Row], heard_at: int | None = None) -> int:
     """Store readings, and count those that were news. `heard_at` is given for live ones."""
-    changed = db.executemany(
-        """INSERT INTO readings VALUES (?, ?, ?, ?, ?)
-           ON CONFLICT DO UPDATE SET value = excluded.value, span = excluded.span, flags = excluded.flags
-           WHERE value IS NOT excluded.value""",
-        rows,
-    ).rowcount
+    # Each page is then visited once. The sort is stable, so of two with one time the later still wins.
+    rows = sorted(rows, key=itemgetter(0))
+    changed = 0
+    for start in range(0, len(rows), _ROWS_A_STATEMENT):
+        some = rows[start : start + _ROWS_A_STATEMENT]
+        changed += db.execute(
+            f"""INSERT INTO readings VALUES {", ".join(["(?, ?, ?, ?, ?)"] * len(some))}
+                ON CONFLICT DO UPDATE SET value = excluded.value, span = excluded.span, flags = excluded.flags
+                WHERE value IS NOT excluded.value""",
+            list(chain.from_iterable(some)),
+        ).rowcount
     if changed:
-        times: dict[int, list[int]] = {}
-        for row in rows:
-            times.setdefault(row[0], []).append(row[1])
-        mark_changed(db, [(point, min(own), max(own)) for point, own in times.items()], heard_at)
+        times = ((point, [row[1] for row in own]) for point, own in groupby(rows, itemgetter(0)))
+        mark_changed(db, [(point, min(own), max(own)) for point, own in times], heard_at)
     return changed
 
 
@@ -48,6 +54,15 @@ def readings_between(db: Database, point: int, start: int, end: int, limit: int 
         (point, start, end, limit),
     )
     return np.fromiter(rows, READING)
+
+
+def values_between(db: Database, point: int, start: int, end: int, limit: int) -> list[tuple[int, float]]:
+    """The same as times and values, with no gaps. SQLite reads 1e999 as infinity."""
+    return db.execute(
+        """SELECT time, value FROM readings
+           WHERE point = ? AND time >= ? AND time < ? AND abs(value) < 1e999 ORDER BY time LIMIT ?""",
+        (point, start, end, limit),
+    ).fetchall()
 
 
 def last_value_time(db: Database, point: int) -> int | None:

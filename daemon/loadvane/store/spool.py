@@ -77,7 +77,8 @@ def claimed_ranges(db: Database, limit: int) -> list[Unsent]:
 
 def mark_sent(db: Database, progress: Iterable[tuple[int, int]]) -> None:
     """Each pair is a range's id, and where what is left of it starts."""
-    db.executemany("UPDATE spool SET first = ?2 WHERE id = ?1", progress)
+    # A range that is not claimed has taken over the id of one that a correction removed meanwhile.
+    db.executemany("UPDATE spool SET first = ?2 WHERE id = ?1 AND claimed", progress)
     db.execute("DELETE FROM spool WHERE first > last")
 
 

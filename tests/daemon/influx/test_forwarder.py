@@ -85,7 +85,7 @@ def test_a_point_beyond_retention_is_reported_once_and_can_be_sent_again(influxd
 
 
 def test_readings_wait_out_an_outage_with_one_warning(influxdb, db, store, settings_for, monkeypatch):
-    monkeypatch.setattr("loadvane.influx.forwarder.POLL_SECONDS", 0.01)
+    monkeypatch.setattr("loadvane.influx.forwarder.FIRST_PAUSE_SECONDS", 0.01)
     influxdb.stop()
     forwarder, stop = Forwarder(settings_for(influxdb.url)), Event()
     thread = Thread(target=forwarder.run, args=(stop,), daemon=True)

@@ -39,7 +39,7 @@ CREATE TABLE outlooks (
 
 -- Ranges of time that InfluxDB has not got yet. A point's open range grows until the forwarder claims it.
 CREATE TABLE spool (
-    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    id INTEGER PRIMARY KEY,
     measurement TEXT NOT NULL,
     point INTEGER NOT NULL,
     first INTEGER NOT NULL,
