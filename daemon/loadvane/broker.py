@@ -15,7 +15,7 @@ KEEPALIVE_SECONDS = 30
 MAX_RETRY_SECONDS = 10
 SESSION_SECONDS = 30 * 24 * 3600
 # Mosquitto's default of 20 unacknowledged messages would mean a commit for every 20.
-RECEIVE_MAXIMUM = 10_000
+RECEIVE_MAXIMUM = 60_000
 _GREETING_SECONDS = 3
 _WRONG_VERSION = (b"\x01", b"\x84")
 

@@ -14,18 +14,18 @@ from loadvane.ingest.formats.sparkplug import Sparkplug, lifecycle_topics
 from loadvane.ingest.formats.text import read_bare, read_json, says_offline
 from loadvane.ingest.formats.udmi import Udmi, events_topic, state_topic
 from loadvane.ingest.refusal import Reason, RefusalError
-from loadvane.ingest.topics import FilterIndex, Names, disjoint
+from loadvane.ingest.taps import Tap, take
+from loadvane.ingest.topics import FilterIndex, disjoint
 
 MAX_PAYLOAD = 1_000_000
 MAX_TOPIC = 1000
 _CACHED_ROUTES = 50_000
-Taps = list[tuple[Feed, Names]]
 
 
 @dataclass(slots=True)
 class _Route:
-    taps: dict[str, Taps] = field(default_factory=dict)  # by the form of the payload
-    availability: Taps = field(default_factory=list)
+    taps: dict[str, list[Tap]] = field(default_factory=dict)  # by the form of the payload
+    availability: list[Tap] = field(default_factory=list)
     is_udmi_state: bool = False
     is_sparkplug: bool = False
 
@@ -64,7 +64,7 @@ class Decoder:
             try:
                 if form != "sparkplug":
                     decoded = self._read(form, topic, payload, now if is_fresh else None)
-                    self._take(taps, topic, decoded, now, samples)
+                    take(taps, topic, decoded, now, samples, self._report)
             except RefusalError as refusal:
                 self._report(topic, refusal)
         if route.is_sparkplug or route.is_udmi_state or route.availability:
@@ -75,7 +75,7 @@ class Decoder:
         return samples
 
     def feeds_on(self, topic: str) -> list[Feed]:
-        return [feed for taps in self._route(topic).taps.values() for feed, _ in taps]
+        return [tap.feed for taps in self._route(topic).taps.values() for tap in taps]
 
     def _read(self, form: str, topic: str, payload: bytes, received: int | None) -> Any:
         match form:
@@ -90,26 +90,20 @@ class Decoder:
             case _:
                 return self._udmi.read_events(topic, payload)
 
-    def _take(self, taps: Taps, topic: str, decoded: Any, now: int, samples: list[Sample]) -> None:
-        is_explained = not taps
-        for feed, names in taps:
-            is_explained |= feed.take(topic, decoded, names, now, samples, self._report)
-        if not is_explained:
-            raise RefusalError(Reason.NO_VALUE, f'there is nothing at "{taps[0][0].point.value}"')
-
     def _follow_source(
         self, route: _Route, topic: str, payload: bytes, now: int, samples: list[Sample]
     ) -> None:
         """Read a message that speaks for the points on other topics."""
         if route.is_sparkplug:
             for source, metrics in self.sparkplug.read(topic, payload, partial(self._report, topic)).items():
-                self._take(self._route(source).taps.get("sparkplug", []), source, metrics, now, samples)
+                taps = self._route(source).taps.get("sparkplug", [])
+                take(taps, source, metrics, now, samples, self._report)
         if route.is_udmi_state:
             source, metrics = events_topic(topic), self._udmi.read_state(topic, payload)
-            self._take(self._route(source).taps.get("udmi", []), source, metrics, now, samples)
+            take(self._route(source).taps.get("udmi", []), source, metrics, now, samples, self._report)
         if route.availability and says_offline(payload):
-            for feed, names in route.availability:
-                samples += feed.offline(names)
+            for tap in route.availability:
+                samples += tap.feed.offline(tap.names)
 
     def _enlist(self, feed: Feed) -> list[str]:
         topic = feed.point.topic or ""
@@ -133,9 +127,9 @@ class Decoder:
         route = _Route()
         for (role, feed), names in () if topic.startswith(self._own_prefix) else self._index.find(topic):
             if role == "data":
-                route.taps.setdefault(feed.form, []).append((feed, names))
+                route.taps.setdefault(feed.form, []).append(Tap(feed, names))
             elif role == "availability":
-                route.availability.append((feed, names))
+                route.availability.append(Tap(feed, names))
             route.is_sparkplug |= role == "sparkplug"
             route.is_udmi_state |= role == "udmi state"
         return route

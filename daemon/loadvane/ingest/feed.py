@@ -10,7 +10,7 @@ from loadvane.config.source import PLACEHOLDER, split_path
 from loadvane.errors import SettingsError
 from loadvane.ingest.paths import ABSENT, Scopes, Walk
 from loadvane.ingest.refusal import Reason, RefusalError, quoted
-from loadvane.ingest.times import read_time
+from loadvane.ingest.times import shared_clock
 from loadvane.ingest.topics import MAX_NAME, Names, Pattern, fill
 from loadvane.ingest.values import NumberReader, as_word, scaled
 
@@ -37,7 +37,6 @@ class Feed:
         self.form = "bare" if self.point.value is None else self.point.payload_format
         self.targets: dict[str, Target] = {}
         self._site = site
-        self._zone = self.point.time_zone or site.timezone
         self._numbers = NumberReader(self.point)
         self._good = {as_word(quality).casefold() for quality in self.point.good}
         self._is_template = bool(PLACEHOLDER.search(name))
@@ -72,9 +71,12 @@ class Feed:
                     report(topic, RefusalError(refusal.reason, detail, (self.site_name, self.name)))
         return is_explained
 
+    def target_named(self, names: Names) -> Target | None:
+        return self.targets.get(fill(self.name, names))
+
     def offline(self, names: Names) -> list[Sample]:
         """A gap for each point that an availability topic with these names speaks for."""
-        if target := self.targets.get(fill(self.name, names)):
+        if target := self.target_named(names):
             return [(target, None, None)]
         return [(each, None, None) for each in self.targets.values() if names.items() <= each.names.items()]
 
@@ -89,14 +91,8 @@ class Feed:
         return found
 
     def _sample(self, target: Target, stated: object, scopes: Scopes, names: Names, now: int) -> Sample:
-        time = None
-        if self._time is not None:
-            stated_time = self._time.look(scopes, names)
-            if stated_time is ABSENT:
-                raise RefusalError(Reason.BAD_TIME, f'there is nothing at "{self.point.time}"')
-            if stated_time is not None or self.form == "json":
-                time = read_time(stated_time, self.point.time_format, self._zone, now, target.stated_time)
-                target.stated_time = time
+        time = self.clock and self.clock.read(scopes, names, now, target.stated_time)
+        target.stated_time = time or target.stated_time
         if self._quality is not None:
             quality = self._quality.look(scopes, names)
             if quality is not ABSENT and as_word(quality).casefold() not in self._good:
@@ -150,10 +146,15 @@ class Feed:
             value, time, unit, where = (name, "*", "value"), (name, "*", "time"), (name, "*", "unit"), {}
         self._walk = walk = Walk(value)
         self._value = walk.place(value)
-        self._time = walk.place(time) if time else None
+        zone = point.time_zone or self._site.timezone
+        self.clock = shared_clock(point.time, walk.place(time), point.time_format, zone) if time else None
         self._unit = walk.place(unit) if unit else None
         self._quality = walk.place(split_path(point.quality)) if point.quality else None
         self._where = [(walk.place(path), Pattern(as_word(wanted))) for path, wanted in where.items()]
+        varies = self._value.scope or (self.clock and self.clock.place.has_placeholders)
+        is_plain = not (varies or where or unit or point.quality or point.gaps or point.states)
+        # The keys to its value, if they are fixed and a number there needs nothing but its multiplier.
+        self.plain_keys = self._value.keys if is_plain else ()
 
     def _check_placeholders(self) -> None:
         point = self.point

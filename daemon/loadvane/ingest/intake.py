@@ -14,14 +14,12 @@ from loadvane.ingest.decoder import Decoder
 from loadvane.ingest.formats.sparkplug import rebirth_request
 from loadvane.ingest.inbox import Inbox
 from loadvane.ingest.link import BrokerError, Link
+from loadvane.ingest.pace import MOST_READINGS, Pace
 from loadvane.store.database import Database, installation_id, open_database, transaction
 from loadvane.store.intake import replace_subscriptions, subscriptions
 from loadvane.store.problems import Problem, report_problems
 
 _IDLE_SECONDS = 0.5
-_DRAINED_SECONDS = 0.002
-_BATCH_SECONDS = 0.25
-_BATCH_ROWS = 50_000
 _STALLED_SECONDS = 90
 _RESUBSCRIBE_SECONDS = 60
 _EARLY_IN_A_ROW = 20
@@ -141,7 +139,7 @@ class Intake:
         while not stop.is_set():
             while link.unanswered and not stop.is_set():
                 link.turn(_IDLE_SECONDS)
-                if inbox.ledger.unwritten > _BATCH_ROWS:
+                if inbox.ledger.unwritten > MOST_READINGS:
                     self._commit(inbox)
             count = len(inbox.unacknowledged)
             self._settle(link, inbox)
@@ -153,7 +151,7 @@ class Intake:
 
     def _listen(self, link: Link, inbox: Inbox, stop: Event) -> None:
         """Until a stop, or new settings."""
-        subscribed_at = time.monotonic()
+        subscribed_at, pace, wait = time.monotonic(), Pace(), _IDLE_SECONDS
         while not stop.is_set() and self._wanted is self._settings:
             if link.refused and time.monotonic() - subscribed_at > _RESUBSCRIBE_SECONDS:
                 subscribed_at = time.monotonic()
@@ -165,14 +163,19 @@ class Intake:
             if time.monotonic() - self._last_turn > KEEPALIVE_SECONDS:  # the process was held up
                 link.start_round_trip()
                 self._catch_up(link, inbox, stop, has_backlog=True)
-            if link.turn(_IDLE_SECONDS):
-                deadline = time.monotonic() + _BATCH_SECONDS
-                while time.monotonic() < deadline and inbox.ledger.unwritten < _BATCH_ROWS:
-                    if not link.turn(_DRAINED_SECONDS):
-                        break
-            if time.monotonic() - self._last_turn <= KEEPALIVE_SECONDS:
+            was_busy, present = link.turn(wait), time.monotonic()
+            if present - self._last_turn > KEEPALIVE_SECONDS:
+                continue
+            self._last_turn = present
+            if was_busy:
+                pace.hear(present)
+            waiting = inbox.messages, len(inbox.unacknowledged)
+            wait = min(pace.patience(present, *waiting, inbox.ledger.unwritten), _IDLE_SECONDS)
+            if not wait:
                 self._settle(link, inbox)
                 inbox.note_listening()
+                pace.note_commit(time.monotonic(), *waiting)
+                wait = _IDLE_SECONDS
             if self._settings.mqtt.sparkplug_rebirth:
                 self._ask_for_rebirths(link, inbox.decoder.sparkplug.rebirths_wanted)
         self._settle(link, inbox)
@@ -182,8 +185,7 @@ class Intake:
     def _settle(self, link: Link, inbox: Inbox) -> None:
         self._last_turn = time.monotonic()
         self._commit(inbox)
-        for packet in inbox.unacknowledged:
-            link.client.ack(packet, 1)
+        link.acknowledge(inbox.unacknowledged)
         inbox.unacknowledged.clear()
         inbox.tally.sum_up()
 

@@ -1,21 +1,26 @@
 """A connection to the broker that its owner drives, so that no other thread can die unnoticed."""
 
 import selectors
+import struct
 import time
 from collections.abc import Callable, Sequence
 from threading import Event
 from typing import Any
 
 from paho.mqtt.client import ConnectFlags, MQTTMessage
+from paho.mqtt.enums import MessageType
 from paho.mqtt.reasoncodes import ReasonCode
 
 from loadvane.broker import aim, make_client
 from loadvane.config.mqtt import Mqtt
 from loadvane.errors import LoadvaneError
+from loadvane.ingest.read_ahead import ReadAhead
 
 ANSWER_SECONDS = 10
 _FILTERS_A_REQUEST = 8  # the most that some brokers take
 _BYTES_A_TURN = 20_000
+_ACKS_A_WRITE = 250  # within one segment: paho mishandles a WebSocket frame that is sent in part
+_PUBACK = struct.Struct("!BBH")  # its type, the length of the rest, and the packet id
 _HEADER_BYTES = 50  # about; it makes an empty message count too
 
 
@@ -79,6 +84,13 @@ class Link:
         """Make a request that changes nothing, and that every broker answers in its turn."""
         self.unsubscribe([f"{self._mqtt.prefix}/round-trip"])
 
+    def acknowledge(self, packets: Sequence[int]) -> None:
+        """Many to a write, where paho's `ack` would make one for each."""
+        for start in range(0, len(packets), _ACKS_A_WRITE):
+            some = packets[start : start + _ACKS_A_WRITE]
+            acks = b"".join([_PUBACK.pack(MessageType.PUBACK, 2, packet) for packet in some])
+            self.client._packet_queue(MessageType.PUBACK, acks, some[-1], qos=1)
+
     def turn(self, seconds: float) -> bool:
         """Wait up to `seconds` for the broker, and take what it sent. False means that it was quiet."""
         was_busy = self._exchange(seconds)
@@ -93,6 +105,8 @@ class Link:
         except OSError as error:
             reason = getattr(error, "verify_message", None) or error.strerror or error
             raise BrokerError(f"Cannot connect to {self._place}: {str(reason).rstrip('.')}.") from None
+        if (socket := self.client.socket()) is not None:
+            self.client._sock = ReadAhead(socket)
         deadline = time.monotonic() + ANSWER_SECONDS
         while self.client.socket() and not (self.client.is_connected() or stop.is_set()):
             if time.monotonic() > deadline:
@@ -104,7 +118,6 @@ class Link:
         socket: Any = client.socket()
         if socket is None:
             return False
-        # TLS may hold bytes that it has already taken from the socket.
         is_ready = hasattr(socket, "pending") and socket.pending() > 0
         if not is_ready:
             with selectors.PollSelector() as selector:

@@ -1,11 +1,14 @@
 """The times that payloads state."""
 
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import lru_cache
 from zoneinfo import ZoneInfo
 
 from loadvane.clock import MINUTE, iso, millis
+from loadvane.ingest.paths import ABSENT, Place, Scopes
 from loadvane.ingest.refusal import Reason, RefusalError, quoted
+from loadvane.ingest.topics import Names
 
 MAX_AHEAD = 10 * MINUTE
 # A device that has not yet found the time starts from 1970, 1980 or 2000.
@@ -14,9 +17,31 @@ _LATEST = millis(datetime(9999, 1, 1, tzinfo=UTC))
 _MAX_TEXT = 100
 
 
+@dataclass(frozen=True, slots=True)
+class Clock:
+    """Where a payload states its time, and how."""
+
+    path: str | None  # as the settings have it; a format with a fixed layout has none, and may state no time
+    place: Place
+    pattern: str | None
+    zone: str
+
+    def read(self, scopes: Scopes, names: Names, now: int, previous: int) -> int | None:
+        stated = self.place.look(scopes, names)
+        if stated is ABSENT:
+            raise RefusalError(Reason.BAD_TIME, f'there is nothing at "{self.path}"')
+        if stated is None and self.path is None:
+            return None
+        return read_time(stated, self.pattern, self.zone, now, previous)
+
+
+# Points that read their time alike get one and the same clock, by which that is told at no cost.
+shared_clock = lru_cache(maxsize=1024)(Clock)
+
+
 def read_time(stated: object, pattern: str | None, zone: str, now: int, previous: int) -> int:
     """`previous` is the point's last stated time, which tells the two halves of a repeated hour apart."""
-    if not isinstance(stated, int | float | str) or (isinstance(stated, str) and len(stated) > _MAX_TEXT):
+    if not isinstance(stated, (int, float, str)) or (isinstance(stated, str) and len(stated) > _MAX_TEXT):
         raise RefusalError(Reason.BAD_TIME, quoted(stated))
     time, again = _meanings(stated, pattern, zone)
     if time != again and again <= now + MAX_AHEAD and (time <= previous <= again or now - again < MAX_AHEAD):

@@ -7,6 +7,7 @@ from loadvane.config.point import Point, PointKind
 from loadvane.ingest.refusal import Reason, RefusalError, quoted
 from loadvane.units import UnitError, convert, find_unit
 
+PLAIN_LIMIT = 1e60  # a whole number beyond it is no measurement
 _MAX_TEXT = 200
 _QUANTITY = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*([^\d\s.,:/_+-].*)?", re.ASCII)
 # Niagara writes a point's status after its value: "41.5 kW {ok}", "0.0 {down,stale} @ def".
@@ -29,6 +30,7 @@ class NumberReader:
     def __init__(self, point: Point) -> None:
         self._decimal_comma = point.decimal_comma
         self._gaps = {as_word(gap).casefold() for gap in point.gaps}
+        self._has_no_codes = not (point.gaps or point.states)
         # A meter that says "off" has not said that it measures 0.
         self._states = dict(_SWITCH) if point.kind is PointKind.SENSOR else {}
         self._states |= {word.casefold(): number for word, number in point.states.items()}
@@ -37,6 +39,8 @@ class NumberReader:
         """The number, or None for a gap, and the unit that came with it."""
         if type(stated) is float and not self._gaps:
             return stated, ""
+        if type(stated) is int and self._has_no_codes and abs(stated) < PLAIN_LIMIT:
+            return float(stated), ""
         if stated is None:
             return None, ""
         text = as_word(stated).strip()
@@ -52,7 +56,7 @@ class NumberReader:
         if self._decimal_comma and isinstance(stated, str):
             text = text.translate({ord(","): ".", ord("."): ","})
         match = _QUANTITY.fullmatch(text)
-        if match is None or (type(stated) is int and len(text) > 60):
+        if match is None or (type(stated) is int and abs(stated) >= PLAIN_LIMIT):
             raise RefusalError(Reason.NOT_A_NUMBER, quoted(stated))
         return float(match[1]), (match[2] or "").strip()
 

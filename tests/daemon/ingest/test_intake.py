@@ -11,6 +11,7 @@ from structlog.testing import capture_logs
 
 from loadvane.clock import DAY, MINUTE, iso, now
 from loadvane.ingest.inbox import Inbox
+from loadvane.ingest.link import Link
 from loadvane_models.series.flags import Flag
 from tests.daemon.ingest.rig import (
     heard_at,
@@ -139,7 +140,7 @@ def test_a_message_that_was_not_committed_comes_again(mosquitto, at_broker, monk
 def test_an_amount_whose_acknowledgement_was_lost_counts_once(mosquitto, at_broker, monkeypatch, version):
     settings = at_broker(AMOUNT, version=version)
     with monkeypatch.context() as patch:
-        patch.setattr(Client, "ack", lambda *_: None)
+        patch.setattr(Link, "acknowledge", lambda *_: None)
         with running(settings):
             publish(mosquitto.port, on_main(1, 1, 1))
             wait_for_readings(settings, "main", 3)
