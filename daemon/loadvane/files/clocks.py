@@ -24,7 +24,7 @@ _NUMBERED = re.compile(
 )
 _RESPELLINGS = (
     (_NO_DATE, ""),
-    (re.compile(r"^(\d{1,2})h?$"), r"\1:00"),
+    (re.compile(r"^(\d{1,2}) ?[hABX*]?$"), r"\1:00"),  # 2A and 2B, 2X or 2* is the hour that comes twice
     (re.compile(r"^(\d{1,2})[.h](\d\d)$"), r"\1:\2"),
     (re.compile(r"^(\d{1,2})\.(\d\d)\.(\d\d)$"), r"\1:\2:\3"),
     (re.compile("^(\\d{1,2}:\\d\\d) ?[-\N{EN DASH}].*"), r"\1"),
@@ -34,7 +34,8 @@ _PERIODS_A_DAY = (24, 48, 96, 288)
 
 
 class Style(Enum):
-    CLOCK = auto()  # 14:30, 14.30, 14h30 or 14
+    CLOCK = auto()  # 14:30, 14.30 or 14h30
+    NUMBERED = auto()  # hour 14, or a column's number: by the clock, or counted since midnight
     HHMM = auto()  # 1430, and 30 for half past midnight
     HHMMSS = auto()
     HOURS = auto()  # 14.5
@@ -46,6 +47,8 @@ def style_of(cells: list[str]) -> Style:
     digits = max((len(cell) for cell in cells if cell.isdecimal()), default=0)
     if digits > 2:
         return Style.HHMM if digits <= 4 else Style.HHMMSS
+    if digits and not any(re.search(r"\d[:.,h]\d", cell) for cell in cells):
+        return Style.NUMBERED
     numbers = [cell for cell in (cell.replace(",", ".") for cell in cells) if _DECIMAL.fullmatch(cell)]
     decimals = {cell.partition(".")[2] for cell in numbers}
     if max(map(len, decimals), default=0) > 2 and max(map(float, numbers)) <= 1:
@@ -82,25 +85,26 @@ def period_length(numbers: Collection[int]) -> int | None:
     return next((DAY // count for count in _PERIODS_A_DAY if abs(max(numbers) - count) <= count // 24), None)
 
 
-def find_slots(headings: Mapping[int, str]) -> tuple[dict[int, int], int | None]:
-    """With a row per day: each column's time of day, and the length of a period if they are counted."""
+def find_slots(headings: Mapping[int, str]) -> tuple[dict[int, int], Style]:
+    """With a row per day: each column's time of day, and whether it is written out or numbered."""
     slots = {at: _time_of_day(match) for at, name in headings.items() if (match := _CLOCK.search(name))}
     if len(slots) >= 12:
         if slots[max(slots)] == 0:  # the midnight that closes the day
             slots[max(slots)] = DAY
-        return slots, None
+        return slots, Style.CLOCK
     by_prefix: defaultdict[str, dict[int, int]] = defaultdict(dict)
     for at, name in headings.items():
         if match := _NUMBERED.fullmatch(words(name)):
             by_prefix[match[1]][at] = int(match.groups()[-1])
     numbers = max(by_prefix.values(), key=len, default={})
     count = len(numbers)
-    if count in _PERIODS_A_DAY and max(numbers.values()) in (count - 1, count):
-        return {at: number * DAY // count for at, number in numbers.items()}, None
-    # Spare columns for the long day show that they count the periods, whatever the clock says.
-    if length := period_length(numbers.values()):
-        return {at: _period_mark(number) for at, number in numbers.items()}, length
-    return {}, None
+    if count in _PERIODS_A_DAY and max(numbers.values()) == count - 1:  # they start from 0
+        length: int | None = DAY // count
+    else:
+        length = period_length(numbers.values())
+    if length is None:
+        return {}, Style.CLOCK
+    return {at: number * length for at, number in numbers.items()}, Style.NUMBERED
 
 
 def _period_mark(number: int) -> int:

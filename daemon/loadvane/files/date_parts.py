@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from loadvane.files.cells import Batch
+from loadvane.files.batch import Batch
 
 _PARTS = ("year", "month", "day", "hour", "minute")
 _TITLE_ROWS = 50

@@ -35,11 +35,13 @@ _COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)")
 def readings_of(text: str) -> dict[DateOrder, int]:
     """The day since 1970 that `text` means, in each order in which it is a date."""
     match = _THREE_PARTS.fullmatch(text.lower()) or _COMPACT.fullmatch(text)
+    if match is None:
+        return {}
     days: dict[DateOrder, int] = {}
-    for order in _ORDERS if match else ():
+    for order in _ORDERS:
         with suppress(ValueError):
-            days[order] = _day(**dict(zip(order, match.groups() if match else (), strict=True)))
-    if match and days and (len(match[1]) == 4 or not "".join(match.groups()).isdigit()):
+            days[order] = _day(**dict(zip(order, match.groups(), strict=True)))
+    if days and (len(match[1]) == 4 or not "".join(match.groups()).isdigit()):
         # With the year first or the month named, it is the same date whatever the file's other dates are.
         return dict.fromkeys(_ORDERS, next(iter(days.values()))) | days
     return days

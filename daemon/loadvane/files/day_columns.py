@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow as pa
 
-from loadvane.files.cells import HEAD_ROWS, Batch
+from loadvane.files.batch import HEAD_ROWS, Batch
 from loadvane.files.clocks import CLOCK_CELL, MIDNIGHT
 from loadvane.files.dates import readings_of
 from loadvane.files.options import FileError

@@ -9,7 +9,7 @@ from loadvane.config.point import PointKind
 from loadvane.files.adjusting import listed
 from loadvane.files.channel import Channel
 from loadvane.files.intervals import regular_interval, spans, spoken, usual_interval
-from loadvane.files.reading import Table
+from loadvane.files.table import Table
 
 _MAX_LISTED = 40
 _ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}

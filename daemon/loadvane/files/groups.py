@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from loadvane.files.channel import Ints, Smalls
-from loadvane.files.layout import Layout, names_a_series
+from loadvane.files.column_roles import names_a_series
+from loadvane.files.layout import Layout
 from loadvane.files.rows import Rows
 
 _SAMPLED_TIMES = 500

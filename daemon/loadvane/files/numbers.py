@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from loadvane.files.cells import Texts, mask
 from loadvane.files.channel import Floats, Mask, Smalls
 from loadvane.files.options import DecimalMark, FileError
+from loadvane.files.texts import Texts, mask
 
 BLANKS = frozenset(
     ("", "-", "--", "---", "\N{EN DASH}", "?", "n/a", "na", "#n/a", "nan", "null", "none", "\\n")

@@ -9,7 +9,6 @@ from loadvane.errors import LoadvaneError
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
 DecimalMark = Literal["point", "comma"]
-Stamps = Literal["start", "end"]
 
 
 class FileError(LoadvaneError):
@@ -25,7 +24,7 @@ class ReadOptions:
     id_columns: tuple[str, ...] = ()
     date_order: DateOrder | None = None
     decimal: DecimalMark | None = None
-    stamps: Stamps | None = None
+    stamps: Literal["start", "end"] | None = None
     file_timezone: str | None = None
     # The keys of these three are names of series, in which * stands for anything.
     renames: Mapping[str, str] = field(default_factory=dict)

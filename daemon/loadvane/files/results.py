@@ -4,6 +4,7 @@ import csv
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import repeat
+from math import isnan
 from pathlib import Path
 from typing import Any
 
@@ -131,4 +132,4 @@ def _times(table: pd.DataFrame) -> list[str]:
 
 
 def _numbers(values: Iterable[float]) -> list[str]:
-    return [f"{value:.12g}" if value == value else "" for value in values]
+    return ["" if isnan(value) else f"{value:.12g}" for value in values]

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from loadvane.clock import DAY, now
-from loadvane.files.cells import MAX_CELLS, Batch, Codes, Texts, mask, translate
+from loadvane.files.batch import MAX_CELLS, Batch
 from loadvane.files.channel import Floats, Ints, Mask, Smalls
 from loadvane.files.clocks import MIDNIGHT, spelled
 from loadvane.files.dates import objections_to, resolve_days
@@ -21,6 +21,7 @@ from loadvane.files.layout import Layout
 from loadvane.files.numbers import NumberReader, decimal_mark
 from loadvane.files.options import FileError, ReadOptions
 from loadvane.files.stamps import StampReader, from_numbers
+from loadvane.files.texts import Codes, Texts, mask, translate
 
 MAX_LABELS = 100_000
 _BETWEEN_LABELS = "\x1f"
@@ -34,6 +35,7 @@ _BAD_QUALITY = re.compile(
 class Rows:
     lines: Smalls
     stamps: Ints  # in UTC where `zoned`, and otherwise by the wall clock
+    clocks: Smalls | None  # the part of each stamp that is since its date's midnight, if hours are numbered
     zoned: Mask
     labels: Smalls  # each a position in `label_sets`
     label_sets: list[list[str]]
@@ -47,7 +49,7 @@ class Rows:
 class RowReader:
     def __init__(self, head: Batch, layout: Layout, options: ReadOptions, timezone: str, faults: Faults):
         self._layout, self._options, self._faults = layout, options, faults
-        self._stamps = StampReader(timezone, numbers=True)
+        self._stamps = StampReader(timezone, numbers=True, last_hour=25 if layout.is_numbered else 24)
         self._labels, self._units = Codes(), Codes({"": 0})
         # Buffers grow in place, whereas joining many arrays would need the memory twice.
         self._buffers: dict[str | int, tuple[bytearray, np.dtype[Any]]] = {}
@@ -109,10 +111,12 @@ class RowReader:
         )
         keep = slice(None) if possible.all() else possible
         stamps = (days * DAY)[dates]
-        stamps += self._take("clocks")
+        clocks = self._take("clocks")
+        stamps += clocks
         return Rows(
             lines[keep],
             stamps[keep],
+            clocks[keep] if self._layout.is_numbered else None,
             self._take("zoned")[keep],
             self._take("labels")[keep],
             [text.split(_BETWEEN_LABELS) for text in self._labels],

@@ -11,9 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from loadvane.clock import DAY, HOUR, MINUTE, SECOND, millis
-from loadvane.files.cells import Codes, Texts, mask, translate
 from loadvane.files.channel import Mask, Smalls
 from loadvane.files.dates import readings_of
+from loadvane.files.texts import Codes, Texts, mask, translate
 
 # A stamp is cut at its first colon, because either half repeats far more often than the whole does.
 _DATE_AND_HOUR = re.compile(r"(.*?\d\.?)(?:T|[ ,_-]+|,? (?:at|um|om|à) )(\d{1,2})")
@@ -22,6 +22,7 @@ _REST = (
     r"(?P<zone>.*)$"
 )
 _OFFSET = re.compile(r"(?:Z|UTC|GMT)?(?: ?([-+])(\d\d?):?([0-5]\d)?)?(?:[ \[(]+[A-Za-z].*)?")
+_REST_OF_A_RANGE = re.compile("([-\N{EN DASH}]|to) ")  # as in "00:00 - 00:15"
 _RESPELLINGS = (
     (r"^((?:19|20)\d{6})[T _]?(\d\d)(\d\d)(\d\d)?(Z?)$", r"\1 \2:\3:0\4\5"),
     (r":0(\d\d)?(Z?)$", r":\1\2"),
@@ -48,11 +49,11 @@ class Stamps(NamedTuple):
 
 
 class StampReader:
-    def __init__(self, timezone: str = "UTC", *, numbers: bool = False) -> None:
+    def __init__(self, timezone: str = "UTC", *, numbers: bool = False, last_hour: int = 24) -> None:
         """`timezone` explains abbreviations such as CST. `numbers` allows epoch times and Excel's days."""
         self.dates = Codes()
         self.has_hour_24 = False
-        self._timezone, self._numbers = timezone, numbers
+        self._timezone, self._numbers, self._last_hour = timezone, numbers, last_hour
         self._date_and_hour = cache(self._split_date_and_hour)
 
     def read(self, cells: Texts) -> Stamps:
@@ -63,7 +64,7 @@ class StampReader:
         dates, hours = translate(pc.list_element(halves, 0), self._date_and_hour, np.int32).T
         rests = pc.list_element(halves, 1).dictionary_encode()
         within, half, offset = (part[np.asarray(rests.indices)] for part in self._rests(rests.dictionary))
-        readable = (hours >= 0) & (offset != _UNKNOWN) & (hours * HOUR + within <= DAY)
+        readable = (hours >= 0) & (offset != _UNKNOWN) & (hours * HOUR + within <= self._last_hour * HOUR)
         hours = np.where((half < 0) | (hours > 12), hours, hours % 12 + half)
         self.has_hour_24 |= bool((hours[readable] == 24).any())
         zoned = offset > _LOCAL
@@ -83,7 +84,7 @@ class StampReader:
 
     def _split_date_and_hour(self, text: str) -> tuple[int, int]:
         match = _DATE_AND_HOUR.fullmatch(text) if len(text) < 60 else None
-        if match and readings_of(match[1]) and int(match[2]) <= 24:
+        if match and readings_of(match[1]) and int(match[2]) <= self._last_hour:
             return self.dates[match[1]], int(match[2])
         return 0, -1
 
@@ -104,9 +105,7 @@ class StampReader:
         return np.rint(minutes * MINUTE + seconds * SECOND).astype(np.int32), half, offset
 
     def _offset(self, zone: str) -> int:
-        if zone in ("", "Uhr", "uur", "h", "hrs") or re.match(
-            "([-\N{EN DASH}]|to) ", zone
-        ):  # the rest of "00:00 - 00:15"
+        if zone in ("", "Uhr", "uur", "h", "hrs") or _REST_OF_A_RANGE.match(zone):
             return _LOCAL
         if (match := _OFFSET.fullmatch(zone)) and int(match[2] or 0) <= 14:
             return (int(match[2] or 0) * HOUR + int(match[3] or 0) * MINUTE) * (-1 if match[1] == "-" else 1)

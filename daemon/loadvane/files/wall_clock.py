@@ -21,8 +21,11 @@ def zone_in_heading(heading: str) -> str | None:
     return "UTC" if {"utc", "gmt"} & set(words(heading).split()) else None
 
 
-def to_utc(wall: Ints, timezone: str, *, stamps_end: bool = False) -> Ints:
-    """`wall` is one series' times in the file's own order, which alone tells the repeated hours apart."""
+def to_utc(wall: Ints, timezone: str, has_use: Mask, *, stamps_end: bool) -> Ints:
+    """`wall` is one series' times in the file's own order, which alone tells the repeated hours apart.
+
+    `has_use` says which of them have a reading other than 0, which may only fill a time that does not exist.
+    """
     direction = _direction(wall)
     wall = wall[::direction]
     times = _localise(wall, timezone)
@@ -30,8 +33,18 @@ def to_utc(wall: Ints, timezone: str, *, stamps_end: bool = False) -> Ints:
         # Some meters stamp an interval's end by the clock that was in force at its start.
         by_start = _localise(wall - 1, timezone)
         by_start[by_start != SKIPPED] += 1
-        times = min(times, by_start, key=_irregularity)
+        times = min(times, by_start, key=lambda each: _irregularity(each, has_use[::direction]))
     return times[::direction]
+
+
+def day_bounds(days: Ints, timezone: str) -> tuple[Ints, Ints]:
+    """When each day starts and ends, in UTC. `days` are midnights by the wall clock."""
+
+    def start_of(midnights: Ints) -> Ints:
+        index, earlier = pd.DatetimeIndex(midnights.view("datetime64[ms]")), np.ones(len(midnights), bool)
+        return np.asarray(index.tz_localize(timezone, ambiguous=earlier, nonexistent="shift_forward").asi8)
+
+    return start_of(days), start_of(days + DAY)
 
 
 def closing_midnights(wall: Ints) -> Mask:
@@ -51,9 +64,10 @@ def _direction(wall: Ints) -> int:
     return -1 if (wall[1:] < wall[:-1]).sum() > (wall[1:] > wall[:-1]).sum() else 1
 
 
-def _irregularity(times: Ints) -> tuple[int, int]:
-    real = times[times != SKIPPED]
-    return len(times) - len(real), int(np.count_nonzero(np.diff(real, 2)))
+def _irregularity(times: Ints, has_use: Mask) -> tuple[int, int, int]:
+    skipped = times == SKIPPED
+    uneven = np.count_nonzero(np.diff(times[~skipped], 2))
+    return int((skipped & has_use).sum()), int(skipped.sum()), int(uneven)
 
 
 def _localise(wall: Ints, timezone: str) -> Ints:

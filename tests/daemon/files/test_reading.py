@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from loadvane.clock import iso
-from loadvane.files import cells
+from loadvane.files import cells, workbook
 from loadvane.files.options import FileError, ReadOptions
 from loadvane.files.reading import read_table
 
@@ -399,7 +399,7 @@ def test_files_past_the_limits_are_refused(tmp_path, monkeypatch):
     with pytest.raises(FileError, match="reaches ZZ1000000"):
         read_path(tmp_path / "sparse.xlsx")
 
-    monkeypatch.setattr(cells, "MAX_WORKBOOK_BYTES", 100_000)
+    monkeypatch.setattr(workbook, "MAX_WORKBOOK_BYTES", 100_000)
     with zipfile.ZipFile(tmp_path / "packed.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/worksheets/sheet1.xml", " " * 200_000)
     with pytest.raises(FileError, match="unzipped, it is over"):

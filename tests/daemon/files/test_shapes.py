@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from loadvane.clock import MINUTE, millis
-from loadvane.files import cells
+from loadvane.files import delimited
 from loadvane.files.describing import describe
 from loadvane.files.options import FileError
 from tests.daemon.files.test_reading import hourly, times, values
@@ -43,7 +43,7 @@ def assert_is_whole(table):
     ],
 )
 def test_a_time_of_day_apart_from_its_date(read, monkeypatch, header, when):
-    monkeypatch.setattr(cells, "HEAD_ROWS", 60)
+    monkeypatch.setattr(delimited, "HEAD_ROWS", 60)
     table = read(rows(f"{header};kWh", when))
     assert_is_whole(table)
     assert not table.faults.count
@@ -84,7 +84,8 @@ def test_settlement_periods_run_on_through_a_clock_change(read, month, days, in_
     headings = [f"HH{number:02}" for number in range(1, 51)] if in_columns else ["Period", "kWh"]
     (channel,) = read("\n".join([",".join(["Date", *headings]), *lines]), "Europe/London").channels
     start = millis(pd.Timestamp(2025, month, min(days), tz="Europe/London"))
-    assert channel.times.tolist() == [start + 30 * MINUTE * number for number in range(len(loads))]
+    starts = channel.times - 30 * MINUTE * bool(channel.stamps_end)
+    assert starts.tolist() == [start + 30 * MINUTE * number for number in range(len(loads))]
     assert channel.values.tolist() == loads
 
 
