@@ -44,6 +44,7 @@ class Style(Enum):
 
 
 def style_of(cells: list[str]) -> Style:
+    cells = list(map(_without_point, cells))
     digits = max((len(cell) for cell in cells if cell.isdecimal()), default=0)
     if digits > 2:
         return Style.HHMM if digits <= 4 else Style.HHMMSS
@@ -58,6 +59,7 @@ def style_of(cells: list[str]) -> Style:
 
 def spelled(cell: str, style: Style) -> str:
     """With colons; or "?", which is no time, if the cell is empty, as in a row with a day's total."""
+    cell = _without_point(cell)
     is_whole = cell.isdecimal() and len(cell) <= 6
     if style is Style.PERIOD:
         return _as_clock(_period_mark(int(cell))) if is_whole and 0 < int(cell) <= 300 else f"?{cell}"
@@ -71,7 +73,8 @@ def spelled(cell: str, style: Style) -> str:
 
 
 def counts_periods(heading: str, cells: list[str]) -> bool:
-    return bool(PERIOD_HEADING.fullmatch(words(heading))) and len(set(filter(str.isdecimal, cells))) > 1
+    numbers = set(filter(str.isdecimal, map(_without_point, cells)))
+    return bool(PERIOD_HEADING.fullmatch(words(heading))) and len(numbers) > 1
 
 
 def period_numbers(stamps: Ints) -> Ints:
@@ -89,8 +92,9 @@ def find_slots(headings: Mapping[int, str]) -> tuple[dict[int, int], Style]:
     """With a row per day: each column's time of day, and whether it is written out or numbered."""
     slots = {at: _time_of_day(match) for at, name in headings.items() if (match := _CLOCK.search(name))}
     if len(slots) >= 12:
-        if slots[max(slots)] == 0:  # the midnight that closes the day
-            slots[max(slots)] = DAY
+        *_, before, last = slots
+        if slots[last] == 0 and slots[before] > DAY / 2:  # the midnight that closes the day
+            slots[last] = DAY
         return slots, Style.CLOCK
     by_prefix: defaultdict[str, dict[int, int]] = defaultdict(dict)
     for at, name in headings.items():
@@ -105,6 +109,11 @@ def find_slots(headings: Mapping[int, str]) -> tuple[dict[int, int], Style]:
     if length is None:
         return {}, Style.CLOCK
     return {at: number * length for at, number in numbers.items()}, Style.NUMBERED
+
+
+def _without_point(cell: str) -> str:
+    """A column of whole numbers is often saved as 14.0."""
+    return cell.removesuffix(".0") if cell.count(".") == 1 and ":" not in cell else cell
 
 
 def _period_mark(number: int) -> int:

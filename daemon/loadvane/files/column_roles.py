@@ -26,6 +26,13 @@ def names_a_series(heading: str) -> bool:
     return bool(_ID.fullmatch(words(heading)) or _NAME.fullmatch(words(heading)))
 
 
+def describes_an_id(heading: str, headings: list[str]) -> bool:
+    """As "Meter name" does beside "Meter id". Such a name may change while the meter stays the same."""
+    subject, _, last = words(heading).rpartition(" ")
+    ids = (words(other) for other in headings if _ID.fullmatch(words(other)))
+    return last == "name" and any(each.startswith(subject) for each in ids)
+
+
 def mostly(pattern: re.Pattern[str], cells: list[str]) -> bool:
     return 2 * sum(1 for cell in cells if pattern.fullmatch(cell)) > len(cells)
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 import pyarrow as pa
@@ -42,16 +42,26 @@ def find_layout(head: Batch, options: ReadOptions) -> Layout:
     if units:  # the time may have its heading beside the units
         headings[fullest] = headings[fullest] or units.get(fullest, "")
     names = _names(headings, max(fullest, *used) + 1)
-    body = [[cell for cell in column[first_row:] if cell.lower() not in BLANKS] for column in cells]
+    body = _filled_cells(cells, range(first_row, len(rows)))
     dated = [at for at in stamped if at < len(names) and 2 * stamped[at][first_row:].sum() > len(body[at])]
     # The date of the export, or of the start of its range, is the same in every row.
     dated.sort(key=lambda at: len(set(body[at])) == 1)
     time = _column(names, options.time_column, "--time-column") if options.time_column else None
     layout = Layout(first_row, names, _start_column(dated or [fullest], names) if time is None else time)
     layout.units = units
+    if layout.time in stamped:
+        # A row of totals has sums where the others have hours and ids.
+        has_time, dates = stamped[layout.time], cells[layout.time]
+        is_sparse = 2 * has_time[first_row:].sum() < len(rows) - first_row
+        timed = [at for at in range(first_row, len(rows)) if has_time[at] or (is_sparse and not dates[at])]
+        body = _filled_cells(cells, timed)
     given = [_column(names, name, "--id-column") for name in options.id_columns]
     sort_columns(layout, body, _find_timing(layout, body, dated, given), given)
     return layout
+
+
+def _filled_cells(cells: list[list[str]], rows: Sequence[int]) -> list[list[str]]:
+    return [[column[at] for at in rows if column[at].lower() not in BLANKS] for column in cells]
 
 
 def _find_timing(

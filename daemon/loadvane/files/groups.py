@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from loadvane.files.channel import Ints, Smalls
-from loadvane.files.column_roles import names_a_series
+from loadvane.files.column_roles import describes_an_id, names_a_series
 from loadvane.files.layout import Layout
 from loadvane.files.rows import Rows
 
@@ -60,8 +60,11 @@ def _needed(rows: Rows, headings: list[str]) -> list[int]:
             pd.DataFrame({"at": stamps, "of": _numbered(rows.label_sets, columns)[labels]}).duplicated().sum()
         )
 
+    def is_name(at: int) -> bool:
+        return names_a_series(headings[at]) and not describes_an_id(headings[at], headings)
+
     def worth(at: int) -> tuple[bool, int]:
-        return names_a_series(headings[at]), -max(len(labels[at]) for labels in rows.label_sets)
+        return is_name(at), -max(len(labels[at]) for labels in rows.label_sets)
 
     # The hour that comes twice in autumn is no reason to split by a label that happens to change in it.
     allowed = clashes(varied) + len(stamps) // 100
@@ -73,6 +76,6 @@ def _needed(rows: Rows, headings: list[str]) -> list[int]:
     for column in sorted(varied, key=worth, reverse=True):
         with_it = sorted({*kept, column})
         splits = _numbered(rows.label_sets, with_it).max() > _numbered(rows.label_sets, kept).max()
-        if splits and names_a_series(headings[column]):
+        if splits and is_name(column):
             kept = with_it
     return kept

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pyarrow.compute as pc
@@ -26,10 +27,10 @@ def translate(cells: Texts, meaning: Callable[[str], Any], dtype: Any) -> NDArra
 
 
 class Codes(dict[str, int]):
-    """Numbers each distinct text as it is first met."""
+    """Numbers each distinct text as it is first met. Texts that look the same get one number."""
 
     def __missing__(self, text: str) -> int:
         return self.setdefault(text, len(self))
 
     def of(self, cells: Texts) -> NDArray[np.int32]:
-        return translate(cells, self.__getitem__, np.int32)
+        return translate(cells, lambda text: self[normalize("NFC", text).replace("\xa0", " ")], np.int32)

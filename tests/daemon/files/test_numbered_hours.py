@@ -70,7 +70,7 @@ def test_a_short_day_of_half_hours_without_spare_columns(read):
     assert_runs_on(read("\n".join(in_columns(days, 48)), "Europe/Madrid"), days, step="30min")
 
 
-@pytest.mark.parametrize("night", [[1, 2, 25], [1, 2, "2X"], [1, "2A", "2B"]])
+@pytest.mark.parametrize("night", [[1, 2, 25], [1, 2, "2X"], [1, "2A", "2B"], [1.0, 2.0, 2.0]])
 def test_the_hour_that_comes_twice_may_have_a_name_of_its_own(read, night):
     days = around("2025-11-02", [*night, *range(3, 25)])
     assert_runs_on(read("\n".join(in_rows(days)), "America/Chicago"), days, "America/Chicago")

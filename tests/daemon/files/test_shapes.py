@@ -39,6 +39,7 @@ def assert_is_whole(table):
         ("Date;Heure", lambda t: f"{t.day} mars 2025;{t:%Hh%M}"),
         ("Pvm;Klo", lambda t: f"{t.day}.3.2025;{t.hour}.{t:%M}"),
         ("Settlement Date;Settlement Period", lambda t: f"{t:%d/%m/%Y};{number_of(t)}"),
+        ("Date;Period", lambda t: f"{t:%F};{number_of(t)}.0"),
         ("Date;Period;Time", lambda t: f"{t:%F};{number_of(t)};{t:%R}"),
     ],
 )
@@ -167,3 +168,28 @@ def test_names_above_a_row_with_the_heading_of_the_time_and_the_units(read):
     table = read(hourly(",Main,Gas\nTime (UTC),kW,m3", "1,2", "3,4", "5,6"), "Asia/Tokyo")
     assert [(channel.name, channel.unit) for channel in table.channels] == [("Main", "kW"), ("Gas", "m³")]
     assert times(table)[0] == "2025-01-13T00:00:00Z"
+
+
+@pytest.mark.parametrize("total", ["Total;1128;4800", ";1128;4800"])
+def test_a_row_of_totals_does_not_change_how_hours_are_read(read, total):
+    table = read(rows("Date;Hour;kWh", lambda t: f"{t:%F};{t.hour + t.minute / 60:g}") + f"\n{total}")
+    assert_is_whole(table)
+    assert table.faults.count == 1
+
+
+def test_columns_that_run_backwards_through_the_day(read):
+    header = ",".join(["Date", *(f"{t:%R}" for t in HALF_HOURS[47::-1])])
+    days = [",".join(map(str, [f"2025-03-{13 + n}", *LOADS[48 * n :][47::-1]])) for n in (0, 1)]
+    assert_is_whole(read("\n".join([header, *days])))
+
+
+@pytest.mark.parametrize(
+    ("headings", "labels", "name"),
+    [
+        ("Meter id,Meter name", ["7,Hall", "7,Hall", "7,Old hall"], "7"),
+        ("Meter", ["Le café", "Le\N{NO-BREAK SPACE}café", "Le cafe\N{COMBINING ACUTE ACCENT}"], "Le café"),
+    ],
+)
+def test_a_meter_stays_one_series_when_its_name_is_written_otherwise(read, headings, labels, name):
+    table = read(hourly(f"time,{headings},value", *(f"{label},{at}.5" for at, label in enumerate(labels))))
+    assert values(table) == {name: [0.5, 1.5, 2.5]}
