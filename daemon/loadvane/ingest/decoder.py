@@ -10,7 +10,7 @@ from loadvane.errors import SettingsError
 from loadvane.ingest.feed import Feed, Report, Sample
 from loadvane.ingest.formats.line import read_lines
 from loadvane.ingest.formats.senml import read_senml
-from loadvane.ingest.formats.sparkplug import Sparkplug, lifecycle_topics
+from loadvane.ingest.formats.sparkplug import Sparkplug, lifecycle_topics, node_topics
 from loadvane.ingest.formats.text import read_bare, read_json, says_offline
 from loadvane.ingest.formats.udmi import Udmi, events_topic, state_topic
 from loadvane.ingest.refusal import Reason, RefusalError
@@ -24,10 +24,12 @@ _CACHED_ROUTES = 50_000
 
 @dataclass(slots=True)
 class _Route:
+    topic: str  # one copy for all its messages, which is then compared at no cost
     taps: dict[str, list[Tap]] = field(default_factory=dict)  # by the form of the payload
-    availability: list[Tap] = field(default_factory=list)
+    availability: tuple[Tap, ...] = ()
     is_udmi_state: bool = False
     is_sparkplug: bool = False
+    is_sparkplug_wanted: bool = False  # and not only counted in its node's sequence
 
 
 class Decoder:
@@ -64,7 +66,7 @@ class Decoder:
             try:
                 if form != "sparkplug":
                     decoded = self._read(form, topic, payload, now if is_fresh else None)
-                    take(taps, topic, decoded, now, samples, self._report)
+                    take(taps, route.topic, decoded, now, samples, self._report)
             except RefusalError as refusal:
                 self._report(topic, refusal)
         if route.is_sparkplug or route.is_udmi_state or route.availability:
@@ -95,7 +97,9 @@ class Decoder:
     ) -> None:
         """Read a message that speaks for the points on other topics."""
         if route.is_sparkplug:
-            for source, metrics in self.sparkplug.read(topic, payload, partial(self._report, topic)).items():
+            report = partial(self._report, topic)
+            sources = self.sparkplug.read(topic, payload, report, is_wanted=route.is_sparkplug_wanted)
+            for source, metrics in sources.items():
                 taps = self._route(source).taps.get("sparkplug", [])
                 take(taps, source, metrics, now, samples, self._report)
         if route.is_udmi_state:
@@ -110,6 +114,7 @@ class Decoder:
         roles = [(topic, "data")]
         if feed.form == "sparkplug":
             roles += [(each, "sparkplug") for each in (topic, *lifecycle_topics(topic))]
+            roles += [(each, "sparkplug sequence") for each in node_topics(topic)]
         if feed.form == "udmi":
             roles.append((state_topic(topic), "udmi state"))
         if feed.point.availability:
@@ -124,12 +129,13 @@ class Decoder:
         return [each for each, _ in roles]
 
     def _find_route(self, topic: str) -> _Route:
-        route = _Route()
+        route = _Route(topic)
         for (role, feed), names in () if topic.startswith(self._own_prefix) else self._index.find(topic):
             if role == "data":
                 route.taps.setdefault(feed.form, []).append(Tap(feed, names))
             elif role == "availability":
-                route.availability.append(Tap(feed, names))
-            route.is_sparkplug |= role == "sparkplug"
+                route.availability += (Tap(feed, names),)
+            route.is_sparkplug |= role.startswith("sparkplug")
+            route.is_sparkplug_wanted |= role == "sparkplug"
             route.is_udmi_state |= role == "udmi state"
         return route

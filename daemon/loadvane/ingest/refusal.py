@@ -15,6 +15,7 @@ class Reason(StrEnum):
     FUTURE = "time in the future"
     UNSET_CLOCK = "clock not set"
     NO_BIRTH = "Sparkplug birth missed"
+    LOST = "Sparkplug messages lost"
     NO_POINT = "point not made"
     SEVERAL_TOPICS = "several topics feed one point"
 

@@ -93,5 +93,5 @@ def heard_at(settings):
         return {point.name: point.heard_at for point in points_of(db, "hq")}
 
 
-def sparkplug(*metrics, time=NOW):
-    return payload_class()(timestamp=time, metrics=metrics).SerializeToString()
+def sparkplug(*metrics, time=NOW, seq=None):
+    return payload_class()(timestamp=time, metrics=metrics, seq=seq).SerializeToString()

@@ -1,3 +1,5 @@
+from itertools import count
+
 import pytest
 
 from loadvane.clock import HOUR, now
@@ -71,6 +73,64 @@ def test_a_nodes_death_ends_its_devices_and_their_aliases_unless_it_is_an_old_on
     assert bench.reasons == [Reason.NO_BIRTH]
 
 
+def test_the_late_will_of_a_node_that_counts_its_sessions_from_0_again_ends_nothing(bench):
+    assert bench.send("spBv1.0/g/NDEATH/n", session(40)) == []
+
+    bench.decoder.sparkplug.doubt_births()  # so session 40 may have begun unheard
+    assert bench.send("spBv1.0/g/NDEATH/n", session(40)) == [("a_kw", None, None)]
+
+
+def test_a_devices_death_is_timed_by_its_nodes_clock_as_its_next_birth_will_be(bench):
+    assert bench.send("spBv1.0/g/DDEATH/n/a", sparkplug(time=NOW + 5), NOW + HOUR) == [
+        ("a_kw", NOW + 5, None)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("numbers", "seconds_apart", "lost"),
+    [
+        ([254, 255, 0, 1, 2], 60, []),
+        ([1, 2, 2, 3, 4], 60, []),
+        ([1, 3, 2, 4, 5, 6, 7], 0.5, []),
+        ([1, 4, 5, 6], 60, ["2"]),
+        ([254, 1, 2], 60, ["2"]),
+        ([1, 200, 201], 60, ["198"]),
+        ([0, *range(2, 256), 0, 1, 2, 3], 0, ["1"]),
+    ],
+)
+def test_a_gap_in_seq_is_reported_and_calls_for_a_rebirth(monkeypatch, numbers, seconds_apart, lost):
+    monkeypatch.setattr("loadvane.ingest.formats.sparkplug.monotonic", count(0, seconds_apart).__next__)
+    bench = Bench(settings_of(POINTS))
+    bench.send("spBv1.0/g/NBIRTH/n", sparkplug(seq=77))
+    bench.send("spBv1.0/g/NBIRTH/n", sparkplug(seq=(numbers[0] - 2) % 256))
+    bench.send("spBv1.0/g/DBIRTH/n/a", sparkplug(KW, seq=numbers[0] - 1 & 255))
+
+    for number in numbers:
+        assert bench.send("spBv1.0/g/DDATA/n/a", sparkplug({"alias": 7, "float_value": 1}, seq=number))
+
+    assert [(each.reason, each.detail.split()[0]) for each in bench.refusals] == [
+        (Reason.LOST, n) for n in lost
+    ]
+    assert bench.decoder.sparkplug.rebirths_wanted == {"spBv1.0/g/NCMD/n" for _ in lost}
+
+
+def test_devices_that_no_point_reads_leave_no_gap_in_seq(mosquitto, tmp_path, monkeypatch):
+    monkeypatch.setattr("loadvane.ingest.formats.sparkplug_sequence.REORDER_SECONDS", 0)
+    points = {"main": {"topic": "spBv1.0/g/DDATA/n/a", "value": "Meter/kW"}}
+    settings, start = settings_of(points, tmp_path, url=mosquitto.url), now() - HOUR
+    topics = ["DBIRTH/n/a", "DDATA/n/other", "NDATA/n", "DDEATH/n/other", "DDATA/n/a", "DDATA/n/a"]
+    data = {"alias": 7, "float_value": 2}
+    messages = [
+        (f"spBv1.0/g/{topic}", sparkplug(data if seq else KW, time=start + seq, seq=seq))
+        for seq, topic in enumerate(topics)
+    ]
+    with running(settings):
+        publish(mosquitto.port, messages, qos=0)
+        assert wait_for_readings(settings, "main", 3) == [41.3, 2, 2]
+
+    assert problems(settings) == {}
+
+
 def test_aliases_survive_a_restart(mosquitto, tmp_path):
     settings, start = settings_of(POINTS, tmp_path, url=mosquitto.url), now() - HOUR
     with running(settings):
@@ -78,7 +138,8 @@ def test_aliases_survive_a_restart(mosquitto, tmp_path):
         wait_for_readings(settings, "a_kw", 1)
     with running(settings):
         data = sparkplug({"alias": 7, "float_value": 2}, time=start + 1)
-        publish(mosquitto.port, [("spBv1.0/g/DDATA/n/a", data), ("spBv1.0/g/DDEATH/n/a", sparkplug())], qos=0)
+        death = sparkplug(time=start + 2)
+        publish(mosquitto.port, [("spBv1.0/g/DDATA/n/a", data), ("spBv1.0/g/DDEATH/n/a", death)], qos=0)
         assert wait_for_readings(settings, "a_kw", 3) == [41.3, 2, None]
 
 
@@ -99,9 +160,9 @@ def test_a_rebirth_is_asked_for_once_and_only_if_opted_in(mosquitto, tmp_path, o
         node.on_message = lambda _client, _data, message: heard.append(message)
         node.subscribe([("spBv1.0/g/NCMD/n", 0), ("end", 0)])
         with running(settings):
-            for count in (1, 2):
+            for times in (1, 2):
                 node.publish("spBv1.0/g/DDATA/n/a", sparkplug({"alias": 7, "float_value": 2}))
-                wait_for(lambda count=count: sum(problems(settings).values()) == count)
+                wait_for(lambda times=times: sum(problems(settings).values()) == times)
         node.publish("end")
         wait_for(lambda: heard and heard[-1].topic == "end")
     requests = [payload_class().FromString(message.payload).metrics[0] for message in heard[:-1]]

@@ -1,6 +1,8 @@
 """Sparkplug B. A birth names a source's metrics, its data may then use aliases, and a death ends them."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
+from time import monotonic
 from typing import Any
 
 import msgspec
@@ -10,6 +12,7 @@ from google.protobuf.message import DecodeError
 from loadvane.config.source import SPARKPLUG
 from loadvane.ingest.formats.metrics import Metrics
 from loadvane.ingest.formats.sparkplug_schema import payload_class
+from loadvane.ingest.formats.sparkplug_sequence import CYCLE, Sequence
 from loadvane.ingest.refusal import Reason, RefusalError
 
 _MAX_SOURCES = 10_000
@@ -37,6 +40,12 @@ def lifecycle_topics(data_topic: str) -> list[str]:
     return topics
 
 
+def node_topics(data_topic: str) -> list[str]:
+    """All that shares a sequence with this topic. Unless all of it is heard, a gap says nothing."""
+    _, group, _, node, *_ = data_topic.split("/")
+    return [f"{SPARKPLUG}{group}/{kind}/{node}{'/+' * (levels - 4)}" for kind, levels in _LEVELS.items()]
+
+
 def rebirth_request(now: int) -> bytes:
     request = payload_class()(timestamp=now)
     request.metrics.add(name=b"Node Control/Rebirth", timestamp=now, datatype=_BOOLEAN, boolean_value=True)
@@ -47,7 +56,11 @@ class Sparkplug:
     """A node or device is known by its data topic."""
 
     def __init__(self, births: Mapping[str, bytes]) -> None:
-        self._births = {topic: msgspec.json.decode(birth, type=_Birth) for topic, birth in births.items()}
+        self._births: dict[str, _Birth] = {}
+        for topic, birth in births.items():
+            with suppress(msgspec.DecodeError, UnicodeDecodeError):  # a damaged one counts as missed
+                self._births[topic] = msgspec.json.decode(birth, type=_Birth)
+        self._sequences: dict[str, Sequence] = {}  # by the node's command topic
         self._witnessed: set[str] = set()
         self.changed_births: dict[str, bytes | None] = {}
         self.rebirths_wanted: set[str] = set()  # the nodes' command topics
@@ -55,8 +68,12 @@ class Sparkplug:
     def doubt_births(self) -> None:
         """Births are not queued, so new ones may have been missed while away."""
         self._witnessed.clear()
+        self._sequences.clear()
 
-    def read(self, topic: str, payload: bytes, report: Callable[[RefusalError], None]) -> dict[str, Metrics]:
+    def read(
+        self, topic: str, payload: bytes, report: Callable[[RefusalError], None], *, is_wanted: bool = True
+    ) -> dict[str, Metrics]:
+        """A message that no point wants only counts in its node's sequence."""
         levels = topic.split("/")
         if len(levels) < 4 or len(levels) != _LEVELS.get(levels[2]):
             return {}
@@ -66,6 +83,13 @@ class Sparkplug:
             message = payload_class().FromString(payload)
         except DecodeError:
             raise RefusalError(Reason.UNREADABLE, "not a Sparkplug B payload") from None
+        commands = f"{SPARKPLUG}{group}/NCMD/{node}"
+        if lost := self._count_lost(commands, kind, message):
+            self._want_rebirth(commands)
+            detail = f"{lost} from this node, so a value may be out of date until it next changes"
+            report(RefusalError(Reason.LOST, detail))
+        if not is_wanted:
+            return {}
         if message.uuid == _COMPRESSED:
             raise RefusalError(Reason.UNREADABLE, "it is compressed; turn that off at the node")
         if kind == "NDEATH" and self._is_of_an_earlier_session(source, message):
@@ -76,26 +100,44 @@ class Sparkplug:
                 other for other in self._births if other.startswith(f"{SPARKPLUG}{group}/DDATA/{node}/")
             ]
         if kind.endswith("DEATH"):
-            return {each: self._bury(each) for each in ended}
+            # A node's death is its will, which was stamped when it connected.
+            time = message.timestamp if kind == "DDEATH" else None
+            return {each: self._bury(each, time or None) for each in ended}
         if kind.endswith("BIRTH"):
             for each in ended:
                 self._bury(each)
             self._register(source, message)
-        elif source not in self._witnessed and len(self.rebirths_wanted) < _MAX_SOURCES:
-            self.rebirths_wanted.add(f"{SPARKPLUG}{group}/NCMD/{node}")
+        elif source not in self._witnessed:
+            self._want_rebirth(commands)
         return {source: self._metrics(source, message, kind.endswith("BIRTH"), report)}
+
+    def _count_lost(self, node: str, kind: str, message: Any) -> int:
+        if kind == "NDEATH" or not message.HasField("seq"):
+            return 0
+        if kind != "NBIRTH" and node in self._sequences:
+            return self._sequences[node].count_lost(message.seq % CYCLE, monotonic())
+        if node in self._sequences or len(self._sequences) < _MAX_SOURCES:
+            self._sequences[node] = Sequence(message.seq % CYCLE)
+        return 0
+
+    def _want_rebirth(self, commands: str) -> None:
+        if len(self.rebirths_wanted) < _MAX_SOURCES:
+            self.rebirths_wanted.add(commands)
 
     def _is_of_an_earlier_session(self, source: str, death: Any) -> bool:
         # A broker may send the will of a broken connection after the node has come back.
         born, died = self._births.get(source, _Birth()).session, _session(death)
-        return born is not None and died is not None and 0 < (born - died) % 256 < 128
+        if born is None or died is None or born == died:
+            return False
+        # A node that restarts may count from 0 again, so the order is trusted only if a birth may be missing.
+        return source in self._witnessed or (born - died) % CYCLE < CYCLE // 2
 
-    def _bury(self, source: str) -> Metrics:
+    def _bury(self, source: str, time: int | None = None) -> Metrics:
         self._witnessed.discard(source)
         if source not in self._births:
             return {}
         self.changed_births[source] = None
-        return {name: [{"value": None, "time": None}] for name in self._births.pop(source).datatypes}
+        return {name: [{"value": None, "time": time}] for name in self._births.pop(source).datatypes}
 
     def _register(self, source: str, message: Any) -> None:
         if len(self._births) >= _MAX_SOURCES:

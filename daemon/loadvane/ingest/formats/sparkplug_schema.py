@@ -6,7 +6,12 @@ from typing import Any
 # Each field's number, name and type; a type in a list is repeated. Text is read as bytes, so that a name
 # that is not UTF-8 spoils only itself.
 _MESSAGES: dict[str, list[tuple[int, str, str | list[str]]]] = {
-    "Payload": [(1, "timestamp", "uint64"), (2, "metrics", ["Metric"]), (4, "uuid", "bytes")],
+    "Payload": [
+        (1, "timestamp", "uint64"),
+        (2, "metrics", ["Metric"]),
+        (3, "seq", "uint64"),
+        (4, "uuid", "bytes"),
+    ],
     "Metric": [
         (1, "name", "bytes"),
         (2, "alias", "uint64"),
