@@ -1,5 +1,6 @@
 """The two endpoints that InfluxDB 1, 2 and 3 have in common: /write, and InfluxQL at /query."""
 
+import re
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from http import HTTPStatus
@@ -17,6 +18,12 @@ _ADVICE = {
     403: "Check this login's rights to the database.",
     404: "Check the url, and that the database exists.",
 }
+# InfluxDB 3 answers 400 or 422 to these too, though no point is at fault.
+_NOT_THE_DATA = re.compile(
+    r"Authorization header|db name|invalid character in database|Adding a new database"
+)
+# It says these in plain text, where all else is JSON.
+_PLAIN_REASONS = ("incoming write was empty", "invalid column type")
 
 
 class InfluxError(LoadvaneError):
@@ -29,7 +36,7 @@ class InfluxError(LoadvaneError):
     @property
     def blames_the_data(self) -> bool:
         # A proxy's 400, or that of a TLS port, has no reason and says nothing about the points.
-        return self.status in (400, 422) and bool(self.reason)
+        return self.status in (400, 422) and bool(self.reason) and not _NOT_THE_DATA.match(self.reason)
 
     @property
     def lacks_database(self) -> bool:
@@ -47,10 +54,20 @@ class _Result(msgspec.Struct):
     error: str = ""
 
 
+class _LineError(msgspec.Struct):
+    error_message: str = ""
+
+
 class _Answer(msgspec.Struct):
     results: list[_Result] = []
     error: str = ""  # InfluxDB 1 and 3
     message: str = ""  # InfluxDB 2
+    data: list[_LineError] | _LineError | None = None  # InfluxDB 3, whose `error` then says nothing of use
+
+    @property
+    def reason(self) -> str:
+        first = next(iter(self.data), None) if isinstance(self.data, list) else self.data
+        return " ".join(((first and first.error_message) or self.error or self.message).split())
 
 
 class InfluxClient:
@@ -111,9 +128,8 @@ class InfluxClient:
                 raise self._error(
                     f"has no trusted TLS connection: {' '.join(error.reason.split())}"
                 ) from None
-            answer = _parse(error.body or b"")
-            reason = " ".join((answer.error or answer.message).split())
             text = " ".join((error.body or b"")[:300].decode(errors="replace").split())
+            reason = text if text.startswith(_PLAIN_REASONS) else _parse(error.body or b"").reason
             said = reason[:300] or (text if text[:1].isalnum() else error.reason)  # but not a web page
             detail = f"{said.rstrip('.')}. {_ADVICE.get(error.status, '')}".strip()
             wait = int(error.retry_after[:6]) if (error.retry_after or "").isdecimal() else 0

@@ -15,6 +15,7 @@ from loadvane.store.problems import recent_problems
 from tests.stand_in import stand_in
 
 STORED = 204, b""
+CONFLICT = "invalid column type for column 'value'"
 
 
 def times(request):
@@ -43,6 +44,9 @@ class Pauses(Event):
     [
         (401, {"code": "unauthorized", "message": "unauthorized access"}),
         (404, {"code": "not found", "message": "no dbrp mapping found"}),
+        (400, {"error": "Authorization header was malformed, the request was not in the form of"}),
+        (400, {"error": "invalid character in database name: must be ASCII", "data": None}),
+        (422, {"error": "Adding a new database would exceed limit of 5 databases", "data": None}),
         (429, {"message": "over quota"}),
         (500, {"error": "timeout"}),
         (502, b"<h1>Passerelle incorrecte \xe9</h1>"),
@@ -111,6 +115,30 @@ def test_a_batch_that_is_too_large_is_split(db, store, drain):
     assert recent_problems(db) == []
 
 
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        {"error": "partial write of line protocol occurred", "data": [{"error_message": CONFLICT}]},
+        {"error": "parsing failed for write_lp endpoint", "data": {"error_message": CONFLICT}},
+        CONFLICT.encode(),
+    ],
+)
+def test_influxdb_3s_reason_for_refusing_a_line_is_kept(refusal, db, store, drain):
+    store(numbered(3))
+
+    with stand_in(lambda request: (400, refusal) if 1 in times(request) else STORED) as server:
+        drain(server.url)
+
+    (problem,) = recent_problems(db)
+    assert (problem.times, problem.detail.endswith(CONFLICT)) == (1, True)
+
+
+@pytest.mark.parametrize("refusal", [{"message": "writing requires points"}, b"incoming write was empty"])
+def test_a_server_that_refuses_only_the_probes_lack_of_points_is_sound(refusal, settings_for):
+    with stand_in(lambda _: (400, refusal)) as server:
+        assert probe(settings_for(server.url).influxdb) is None
+
+
 def test_only_the_refused_lines_are_lost_where_a_refusal_stores_nothing(db, store, drain):
     store(numbered(FULL_BATCH))
     bad, kept = {7, 2500, 4321}, set()
@@ -166,7 +194,7 @@ def test_a_reading_that_changes_while_it_is_sent_is_sent_again(db, store, drain)
     spool.claim(db)
     (unsent,) = spool.claimed_ranges(db, 10)
     store([(5, 2.0)])
-    spool.mark_sent(db, [(unsent.id, 6)])
+    spool.mark_sent(db, [(unsent, 6)])
 
     with stand_in(lambda _: STORED) as server:
         drain(server.url)
