@@ -2,11 +2,12 @@
 
 import ssl
 import time
+from contextlib import suppress
 
-from paho.mqtt.client import Client, MQTTv5, MQTTv311
+from paho.mqtt.client import Client, MQTTMessage, MQTTv5, MQTTv311
 from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode
 from paho.mqtt.packettypes import PacketTypes
-from paho.mqtt.properties import Properties
+from paho.mqtt.properties import Properties, VariableByteIntegers
 
 from loadvane.config.mqtt import Mqtt
 from loadvane.errors import SettingsError
@@ -17,10 +18,32 @@ SESSION_SECONDS = 30 * 24 * 3600
 # Mosquitto's default of 20 unacknowledged messages would mean a commit for every 20.
 RECEIVE_MAXIMUM = 60_000
 _GREETING_SECONDS = 3
+_DUP, _RETAIN = 0b1000, 0b1
 _WRONG_VERSION = (b"\x01", b"\x84")
 
 
-class _EitherVersion(Client):
+class _Client(Client):
+    def _handle_publish(self) -> MQTTErrorCode:
+        """As paho's, but MQTT 5's properties are skipped. None is used, and paho spends more on them than on
+        all the rest. It also refuses a byte order mark in one, so such a message would come back for ever.
+        """
+        header, packet = self._in_packet["command"], bytes(self._in_packet["packet"])
+        qos, topic_end = header >> 1 & 0b11, 2 + int.from_bytes(packet[:2])
+        start = topic_end + (2 if qos else 0)
+        if qos > 1 or len(packet) <= start:  # never asked for, or empty, or cut short
+            return super()._handle_publish()
+        message = MQTTMessage(int.from_bytes(packet[topic_end:start]), packet[2:topic_end])
+        if self._protocol == MQTTv5:
+            start += sum(VariableByteIntegers.decode(packet[start:]))  # type: ignore[no-untyped-call]
+        message.dup, message.qos, message.retain = bool(header & _DUP), qos, bool(header & _RETAIN)
+        message.payload = packet[start:]
+        self._handle_on_message(message)
+        if qos and not self._manual_ack:
+            return self._send_puback(message.mid)
+        return MQTTErrorCode.MQTT_ERR_SUCCESS
+
+
+class _EitherVersion(_Client):
     """Tries the other version when a greeting is not understood, as paho does from 3.1.1 to 3.1."""
 
     _greeted_at: float | None = None
@@ -49,7 +72,7 @@ class _EitherVersion(Client):
 def make_client(mqtt: Mqtt, client_id: str, *, persistent: bool) -> Client:
     """A client that is yet to connect. A persistent one's messages wait at the broker while it is away."""
     address = mqtt.address
-    client = (_EitherVersion if mqtt.version == "auto" else Client)(
+    client = (_EitherVersion if mqtt.version == "auto" else _Client)(
         CallbackAPIVersion.VERSION2,
         client_id,
         protocol=MQTTv311 if mqtt.version == "3.1.1" else MQTTv5,
@@ -79,6 +102,12 @@ def connect_in_background(client: Client, mqtt: Mqtt, *, persistent: bool) -> No
     """Connect, and keep reconnecting, on a thread of paho's."""
     aim(client, mqtt, persistent=persistent)
     client.loop_start()
+
+
+def hang_up(client: Client) -> None:
+    client.disconnect()
+    with suppress(AttributeError):  # paho's thread may end between its look at it and its wait for it
+        client.loop_stop()
 
 
 def check_thread(client: Client) -> None:

@@ -12,11 +12,11 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from loadvane import clock
 from loadvane.alarms.actions import AlarmAction, Verb, check_action
-from loadvane.broker import check_thread, connect_in_background, make_client
+from loadvane.broker import check_thread, connect_in_background, hang_up, make_client
 from loadvane.config.settings import Settings
 from loadvane.errors import ActionError
 from loadvane.health import Health
-from loadvane.notify.publisher import POLL_SECONDS, client_name, hang_up
+from loadvane.notify.publisher import POLL_SECONDS, client_name
 from loadvane.notify.topics import topic
 from loadvane.store.alarms import actions_on
 from loadvane.store.database import Database, open_database, transaction

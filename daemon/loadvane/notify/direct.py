@@ -8,12 +8,12 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from loadvane import clock
 from loadvane.alarms.alarm import Event, event_record
-from loadvane.broker import connect_in_background, make_client
+from loadvane.broker import connect_in_background, hang_up, make_client
 from loadvane.config.settings import Settings
 from loadvane.errors import LoadvaneError
 from loadvane.notify.backoff import Backoff
 from loadvane.notify.channels import DeliveryError
-from loadvane.notify.publisher import PATIENCE_SECONDS, hang_up
+from loadvane.notify.publisher import PATIENCE_SECONDS
 from loadvane.notify.senders import courier_for
 from loadvane.notify.topics import topic
 

@@ -14,9 +14,9 @@ from loadvane.broker import check_thread, connect_in_background, make_client
 from loadvane.config.home_assistant import HomeAssistant
 from loadvane.config.settings import Settings
 from loadvane.health import Health
-from loadvane.notify.publisher import client_name, hang_up
+from loadvane.notify.publisher import client_name, daemon_id, sign_off
 from loadvane.notify.topics import topic
-from loadvane.store.database import Database, installation_id, open_database
+from loadvane.store.database import Database, open_database
 from loadvane.store.points import points_of
 
 POLL_SECONDS = 2.0
@@ -30,9 +30,10 @@ class Announcer:
 
     def __init__(self, settings: Settings, section: HomeAssistant) -> None:
         self._settings, self._version = settings, version("loadvane")
-        with open_database(settings.state_dir) as db:
-            # Its own node, so that one daemon never removes another's entities.
-            self._topics = f"{section.discovery_prefix}/{{}}/loadvane-{installation_id(db)}/{{}}/config"
+        # Its own node and status, so that one daemon never removes or disables another's entities.
+        node = daemon_id(settings)
+        self._topics = f"{section.discovery_prefix}/{{}}/loadvane-{node}/{{}}/config"
+        self._status = topic(settings.mqtt.prefix, "status", node)
         self._announced: dict[tuple[str, str], list[str]] = {}  # the topics, by site and meter
         self._found: SimpleQueue[str] = SimpleQueue()
         self._has_reconnected = Event()
@@ -40,6 +41,7 @@ class Announcer:
         self._client = client = make_client(settings.mqtt, client_name(settings, "ha"), persistent=False)
         client.on_connect, client.on_message = self._on_connect, self._on_message
         client.on_publish = self._on_publish
+        client.will_set(self._status, "offline", qos=1, retain=True)
 
     def run(self, stop: Event) -> None:
         with open_database(self._settings.state_dir) as db:
@@ -51,7 +53,7 @@ class Announcer:
                         self._announce(db)
                         self._remove_others()
             finally:
-                hang_up(self._client)
+                sign_off(self._client, self._status)
 
     def health(self) -> Health:
         return Health(self._refusal)
@@ -85,7 +87,7 @@ class Announcer:
         device = f"loadvane_{sha256(state.encode()).hexdigest()[:16]}"
         shared = {
             "state_topic": state,
-            "availability_topic": topic(prefix, "status"),
+            "availability_topic": self._status,
             "device": {
                 "identifiers": [device],
                 "name": f"{site.label or site_name} {point.label or name}",
@@ -115,8 +117,11 @@ class Announcer:
             for component, role, own in entities
         }
 
-    def _on_connect(self, client: Client, *_: Any) -> None:
+    def _on_connect(self, client: Client, _data: Any, _flags: Any, reason: ReasonCode, _: Any) -> None:
+        if reason.is_failure:  # what is published now would pile up in paho
+            return
         self._has_reconnected.set()
+        client.publish(self._status, "online", qos=1, retain=True)
         client.subscribe(self._topics.format("+", "+"))
 
     def _on_message(self, _client: Client, _data: Any, message: MQTTMessage) -> None:

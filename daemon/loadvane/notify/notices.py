@@ -1,6 +1,5 @@
 """Write what a route is told: news of alarms, the weekly digest, or a test."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum
 from typing import Any, Literal
@@ -9,6 +8,7 @@ from msgspec import Struct
 
 from loadvane.alarms.actions import AlarmAction, pause_line
 from loadvane.alarms.alarm import Alarm, State, alarm_id, alarm_record
+from loadvane.alarms.waste import waste_of
 from loadvane.alarms.wording import money, when
 from loadvane.clock import iso
 from loadvane.config.alarms import Severity
@@ -81,12 +81,8 @@ def digest_notice(
         ],
         "Over": [alarm for alarm in alarms if alarm.ended is not None],
     }
-    costs: defaultdict[str, float] = defaultdict(float)
-    for figures in (alarm.figures for alarm in alarms):
-        if figures.currency and figures.cost and figures.cost > 0:
-            costs[figures.currency] += figures.cost
     sections = _sections(groups, settings) or ["No alarms."]
-    if costs:
+    if costs := waste_of(alarms).costs:
         spent = " and ".join(money(cost, currency) for currency, cost in costs.items())
         sections.insert(0, f"Since they began, these excesses have cost {spent}.")
     if pauses:

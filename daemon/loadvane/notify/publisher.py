@@ -3,6 +3,7 @@
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from hashlib import sha256
 from queue import Empty, SimpleQueue
 from threading import Event, Lock
 from typing import Any
@@ -13,7 +14,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from loadvane import clock
 from loadvane.alarms.alarm import event_record
-from loadvane.broker import check_thread, connect_in_background, make_client
+from loadvane.broker import check_thread, connect_in_background, hang_up, make_client
 from loadvane.config.settings import Settings
 from loadvane.health import Health
 from loadvane.notify.backoff import Backoff
@@ -124,10 +125,7 @@ class Publisher:
                     self._outbox.work()
                     self._send_retained()
             finally:
-                # The will is only for a connection that breaks.
-                with suppress(RuntimeError):  # it is not connected
-                    client.publish(self._status, "offline", qos=1, retain=True).wait_for_publish(2)
-                hang_up(client)
+                sign_off(client, self._status)
 
     def health(self) -> Health:
         outbox, is_connected = self._outbox, self._client.is_connected()
@@ -178,13 +176,23 @@ def publish_pending(settings: Settings) -> str | None:
     return "The broker did not take the alarms; they wait for the next run."
 
 
+def sign_off(client: Client, status: str) -> None:
+    """The will is only for a connection that breaks."""
+    with suppress(RuntimeError):  # it is not connected
+        client.publish(status, "offline", qos=1, retain=True).wait_for_publish(2)
+    hang_up(client)
+
+
+def daemon_id(settings: Settings) -> str:
+    """Tells daemons apart, even one that runs on a copy of another's state under its own client id."""
+    with open_database(settings.state_dir) as db:
+        own = installation_id(db)
+    if client_id := settings.mqtt.client_id:
+        return sha256(f"{own} {client_id}".encode()).hexdigest()[: len(own)]
+    return own
+
+
 def client_name(settings: Settings, role: str) -> str:
     if settings.mqtt.client_id:
         return f"{settings.mqtt.client_id}-{role}"
-    with open_database(settings.state_dir) as db:
-        return f"lv-{installation_id(db)}-{role}"
-
-
-def hang_up(client: Client) -> None:
-    client.disconnect()
-    client.loop_stop()
+    return f"lv-{daemon_id(settings)}-{role}"

@@ -50,7 +50,7 @@ def read_vitals(db: Database, settings: Settings) -> list[SiteVitals]:
             if (point := site.point(stored.name)) and point.is_meter:
                 standing = standings.get(stored.id)
                 lag = _lag(site, stored_range(db, "telemetry", stored.id), standing) / SECOND
-                stage = standing.stage if standing else "waiting"
+                stage = standing.stage if standing else "learning" if stored.has_readings else "waiting"
                 vitals[name].meters.append(MeterVitals(stored.name, point, stage, lag))
     return list(vitals.values())
 

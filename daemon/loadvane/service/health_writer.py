@@ -10,11 +10,13 @@ from threading import Event
 from prometheus_client import ProcessCollector
 
 from loadvane import clock
+from loadvane.alarms.urgency import worst_first
 from loadvane.config.influx import Influx
 from loadvane.config.settings import Settings
 from loadvane.health import Health, Part
 from loadvane.influx.client import InfluxClient, InfluxError
 from loadvane.influx.lines import line, series_key
+from loadvane.notify.publisher import daemon_id
 from loadvane.pipeline.vitals import SiteVitals, read_vitals
 from loadvane.store.database import open_database
 from loadvane_models.detect.conditions import Kind
@@ -26,7 +28,7 @@ class HealthWriter:
     def __init__(self, settings: Settings, influx: Influx, parts: Sequence[Part]) -> None:
         self._settings, self._parts = settings, tuple(parts)
         self._client, self._seconds = InfluxClient(influx), influx.health_every.total_seconds()
-        self._daemon = f"{gethostname()}:{settings.http.address[1]}"
+        self._daemon = f"{gethostname()}-{daemon_id(settings)}"
         self._process = ProcessCollector(registry=None)
         self._problem: str | None = None
 
@@ -69,11 +71,9 @@ class HealthWriter:
             "lag_seconds": site.lag_seconds,
         }
         yield line(series_key("sites", daemon=self._daemon, site=site.name), figures | totals, now)
-        worst_first = sorted(site.alarms, key=lambda alarm: (alarm.cleared is not None, -alarm.severity.rank))
+        listed = worst_first(site.alarms)
         for meter in site.meters:
-            alarms = [
-                alarm for alarm in worst_first if alarm.meter == meter.name or alarm.kind is Kind.GATEWAY
-            ]
+            alarms = [alarm for alarm in listed if alarm.meter == meter.name or alarm.kind is Kind.GATEWAY]
             fields: dict[str, float | str] = {
                 "unit": meter.point.unit,
                 "stage": meter.stage,

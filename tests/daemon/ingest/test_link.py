@@ -5,7 +5,11 @@ from pathlib import Path
 
 import pytest
 import trustme
+from paho.mqtt.client import CallbackAPIVersion, Client, MQTTv5
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
 
+from loadvane.broker import hang_up
 from loadvane.errors import SettingsError
 from loadvane.ingest.intake import Intake
 from loadvane.ingest.link import BrokerError, Link
@@ -46,6 +50,22 @@ def test_a_burst_arrives_whole_over_each_transport(tmp_path, certificates, schem
     with Mosquitto(tmp_path / "broker", OPEN + listener) as broker, running(settings):
         publish(broker.port, [("bas/main", value) for value in range(300)])
         assert wait_for_readings(settings, "main", 300) == list(range(300))
+
+
+@pytest.mark.parametrize("qos", [0, 1])
+def test_a_message_is_read_whatever_its_properties_hold(mosquitto, tmp_path, qos):
+    properties = Properties(PacketTypes.PUBLISH)
+    properties.UserProperty = "source", "\ufeff" + "x" * 200
+    settings, client = (
+        settings_of(MAIN, tmp_path, url=mosquitto.url),
+        Client(CallbackAPIVersion.VERSION2, protocol=MQTTv5),
+    )
+    with running(settings):
+        client.connect("127.0.0.1", mosquitto.port)
+        client.loop_start()
+        client.publish("bas/main", 41.5, qos, properties=properties)
+        assert wait_for_readings(settings, "main", 1) == [41.5]
+    hang_up(client)
 
 
 def test_tls_needs_a_trusted_broker_and_the_certificate_that_it_asks_for(tmp_path, certificates):

@@ -94,6 +94,17 @@ def test_a_meter_that_left_the_settings_is_removed_but_not_another_daemons(tmp_p
     assert after["hq main", "Problem"] == before["hq main", "Problem"]
 
 
+def test_one_daemons_stop_leaves_anothers_entities_available(tmp_path, mosquitto):
+    with announcing(tmp_path, mosquitto, {"main": MAIN}):
+        with announcing(tmp_path / "other", mosquitto, {"theirs": MAIN}):
+            entities = wait_for_devices(mosquitto, "hq main", "hq theirs")
+        topics = [entities[name, "Problem"]["availability_topic"] for name in ("hq main", "hq theirs")]
+        with Building(mosquitto) as newcomer:
+            wait_for(lambda: newcomer.heard.keys() >= set(topics))
+
+    assert [newcomer.heard[topic] for topic in topics] == [[b"online"], [b"offline"]]
+
+
 def test_a_templates_new_meter_is_announced_and_again_to_a_broker_that_forgot(tmp_path, mosquitto, db):
     with announcing(tmp_path, mosquitto, {"main": MAIN, "{flat}": MAIN | {"topic": "flats/{flat}"}}):
         wait_for_devices(mosquitto, "hq main")
