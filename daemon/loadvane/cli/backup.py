@@ -7,13 +7,14 @@ import typer
 
 from loadvane.cli.display import say
 from loadvane.cli.options import DEFAULT_CONFIG, ConfigOption
+from loadvane.errors import StateError
 
 app = typer.Typer()
 
 
 @app.command(epilog="Example: loadvane backup /mnt/usb")
 def backup(
-    target: Annotated[Path, typer.Argument(help="A new file, or a folder to put one in.")],
+    target: Annotated[str, typer.Argument(help="A folder to put it in, or a new file such as state.zip.")],
     config: ConfigOption = DEFAULT_CONFIG,
 ) -> None:
     """Save the readings, alarms and all that was learned. The daemon may go on running.
@@ -23,7 +24,11 @@ def backup(
     from loadvane.config.loading import load_settings
     from loadvane.store.backup import write_backup
 
-    written = write_backup(load_settings(config).state_dir, target)
+    path = Path(target)
+    # It is not made, because it may belong on a drive that is not mounted.
+    if (target.endswith("/") or not path.suffix) and not path.is_dir():
+        raise StateError(f"There is no folder {target}. Make it first, or name a file such as state.zip.")
+    written = write_backup(load_settings(config).state_dir, path)
     say(f"Wrote {written} ({written.stat().st_size:,} bytes).")
 
 

@@ -167,3 +167,11 @@ def test_a_backup_replaces_no_file_and_invents_no_database(state, run, backup, t
     (state / "loadvane.db").unlink()
     with pytest.raises(StateError, match="nothing to back up"):
         run("backup", tmp_path)
+
+
+@pytest.mark.parametrize("name", ["usb", "usb/", "2026.03/"])
+def test_a_missing_folder_is_not_taken_for_the_name_of_a_file(run, tmp_path, name):
+    with pytest.raises(StateError, match="There is no folder"):
+        run("backup", f"{tmp_path}/{name}")
+
+    assert not (tmp_path / name).exists()
