@@ -2,13 +2,10 @@
 
 from collections.abc import Collection, Mapping
 
-from loadvane.clock import DAY
 from loadvane.pipeline.roster import Roster
 from loadvane.pipeline.schedule import start_afresh
 from loadvane.pipeline.state import MeterState, SiteState
-
-# Two winters and two summers: older history would teach the expectation nothing more.
-LONGEST_RELEARNING = 800 * DAY
+from loadvane.store.retention import LONGEST_RELEARNING
 
 
 def enrol(state: SiteState, roster: Roster, first_steps: Mapping[str, int]) -> None:

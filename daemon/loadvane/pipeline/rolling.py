@@ -14,12 +14,14 @@ from loadvane.config.site import Site
 from loadvane.pipeline.virtual import Formula, formula_of, virtual_progress, virtual_steps
 from loadvane.store import rollups
 from loadvane.store.database import Database, transaction
+from loadvane.store.intake import last_reading
 from loadvane.store.points import StoredPoint, point_id, points_of
 from loadvane.store.problems import Problem, report_problems
 from loadvane.store.readings import readings_between
 from loadvane.store.rollups import Progress, Rolled
 from loadvane.store.steps import EARLIEST, LATEST, replace_steps
 from loadvane.units import Quantity, find_unit
+from loadvane_models.series.cadence import WINDOW
 from loadvane_models.series.flags import Flag
 from loadvane_models.series.grid import Grid
 from loadvane_models.series.pieces import STEP, Steps, are_usable, whole_values
@@ -30,7 +32,6 @@ __all__ = ["Rolled", "recent_rate", "roll_up_site"]
 
 PAGE = 100_000  # readings in memory at a time
 _ROWS_PER_TRANSACTION = 20_000
-_RUN_UP = 50  # readings, from which to learn a point's usual interval and rate
 _METHODS = {PointKind.POWER: Method.MEAN, PointKind.COUNTER: Method.COUNTER, PointKind.ENERGY: Method.SUM}
 
 log = structlog.get_logger()
@@ -39,9 +40,11 @@ log = structlog.get_logger()
 def roll_up_site(db: Database, site_name: str, site: Site, clock: int | None) -> dict[int, Rolled]:
     """Say how far the steps now reach, for each point that has any reading.
 
-    Report-on-change points are closed up to `clock`. Call it outside a transaction.
+    Report-on-change points are closed up to `clock`, and readings of the step that it is in may be left for
+    later. Call it outside a transaction.
     """
     job = _Job(db, site_name, site)
+    job.take_changes(clock)
     job.roll_readings(clock)
     job.roll_virtual_meters()
     return {point: state.rolled for point in job.recipes if (state := job.progress[point]).rolled}
@@ -52,7 +55,7 @@ def recent_rate(db: Database, number: int, point: Point, start: int, end: int, s
 
     It is NaN unless that time is well covered by readings that are beyond doubt. A virtual meter has none.
     """
-    readings = readings_between(db, number, rollups.time_before(db, number, start, _RUN_UP), end + 1)
+    readings = readings_between(db, number, rollups.run_up_to(db, number, start), end + 1)
     if end <= start or not len(readings):
         return np.nan
     rules = _rules_of(point, Grid(end - start, start % (end - start)))
@@ -99,7 +102,6 @@ class _Job:
                 )
         self._formulas = {n: recipe for n, recipe in self.recipes.items() if isinstance(recipe, Formula)}
         self.progress = rollups.progress_of(db, site_name)
-        self._take_changes()
 
     def roll_readings(self, clock: int | None) -> None:
         waiting: list[_Update] = []
@@ -131,14 +133,19 @@ class _Job:
                 steps = virtual_steps(self._db, self._formulas[point], start)
                 self._save([_Update(self._points[point], start, LATEST, steps, rolled)])
 
-    def _take_changes(self) -> None:
+    def take_changes(self, clock: int | None) -> None:
         """Note what has to be rolled up again, because of new readings or new settings."""
         texts = {point: repr(recipe) for point, recipe in self.recipes.items()}
         outdated = [point for point in texts if self.progress.get(point, Progress()).recipe != texts[point]]
-        if not outdated and all(point.changed_from is None for point in self._points.values()):
+        changed = [
+            point.id
+            for point in self._points.values()
+            if point.changed_from is not None and not self._can_wait(point, point.changed_from, clock)
+        ]
+        if not outdated and not changed:
             return
         with transaction(self._db):
-            rollups.take_changes(self._db, self._site_name)
+            rollups.take_changes(self._db, changed + outdated)
             for point in outdated:
                 recipe = self.recipes[point]
                 amounts = recipe.is_amount if isinstance(recipe, Formula) else recipe.method.gives_amounts
@@ -146,6 +153,20 @@ class _Job:
             # Read again, because a file may have vouched for more since the first look.
             self._points = {point.id: point for point in points_of(self._db, self._site_name)}
         self.progress = rollups.progress_of(self._db, self._site_name)
+
+    def _can_wait(self, point: StoredPoint, changed_from: int, clock: int | None) -> bool:
+        """Whether the news only fills the running step. Rolling it up would wear the disk for nothing."""
+        rolled = self.progress.get(point.id, Progress()).rolled
+        if clock is None or rolled is None or rolled.offline_since is not None:
+            return False
+        end = rolled.closed_until + self._grid.step
+        if clock >= end or (point.complete_until or 0) > rolled.closed_until:
+            return False
+        time, value, _ = last_reading(self._db, point.id, LATEST) or (end, None, 0)
+        if time >= end or value is None or not (checkpoint := rollups.latest_checkpoint(self._db, point.id)):
+            return False
+        is_settled = checkpoint.steps_from >= rolled.closed_until and checkpoint.rests_on < changed_from
+        return is_settled and len(checkpoint.intervals) == WINDOW  # or its interval is still being learned
 
     def _save(self, updates: list[_Update]) -> None:
         if not updates:

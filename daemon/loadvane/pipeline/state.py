@@ -6,6 +6,7 @@ import msgspec
 from msgspec import Struct, field
 
 from loadvane.alarms.lifecycle import Annunciator
+from loadvane.store.records import decode
 from loadvane_models.detect.comparator import Comparator
 from loadvane_models.forecast.blend import Blend, Forecast
 
@@ -110,8 +111,8 @@ class SiteState(Struct):
 
     @classmethod
     def decode(cls, stored: bytes | None) -> "SiteState":
-        return cls() if stored is None else msgspec.json.decode(stored, type=cls)
+        return cls() if stored is None else decode(stored, cls)
 
     def copy(self) -> "SiteState":
         # Through JSON, so that running on is exactly the same as restarting.
-        return self.decode(self.encode())
+        return msgspec.json.decode(self.encode(), type=SiteState)

@@ -27,11 +27,11 @@ from loadvane.service.concerns import Concern, Crash, Damage
 from loadvane.service.crew import Crew, PartFailedError
 from loadvane.service.health_alarms import HealthAlarms, Situation, record_crash
 from loadvane.service.housekeeper import Housekeeper
+from loadvane.service.recovery import mend, replace_lost_states
 from loadvane.service.wiring import build_parts
 from loadvane.store.database import open_database
 from loadvane.store.faults import StorageFault, Trouble, storage_fault
 from loadvane.store.intake import last_presence
-from loadvane.store.salvage import salvage
 from loadvane.web.app import build_app
 from loadvane.web.server import WebServer
 
@@ -123,11 +123,11 @@ class Daemon:
 
     def _resume(self) -> None:
         def mend_and_start() -> None:
-            if self._fault and self._fault.trouble is Trouble.DAMAGED:
-                tables = salvage(self._settings.state_dir)
-                log.error("the damaged database was replaced", tables_not_read_whole=tables)
-            elif self._fault:
+            if self._fault and self._fault.trouble is Trouble.UNWRITABLE:
                 self._housekeeper.recover()
+            elif self._fault:
+                mend(self._settings, self._fault.trouble)
+            replace_lost_states(self._settings)
             self._fault = self._unwritable.problem = None
             if not self._doubts_clock():
                 self._start(self._settings)
@@ -157,7 +157,7 @@ class Daemon:
             configure_logs(settings.log.level, settings.log.style)
             log.info("reloaded", sites=len(settings.sites))
             self._refusal.problem = None
-        systemd.notify("READY=1", f"STATUS={self._refusal.problem or ''}")
+        systemd.notify("READY=1", systemd.status(self._refusal.problem or ""))
 
     def _start(self, settings: Settings) -> None:
         """All that can refuse the settings comes before anything is stopped."""

@@ -1,4 +1,4 @@
-"""Keep the state folder within its limits, and make room when the disk is full."""
+"""Keep the state folder within its limits, make room when the disk is full, and look for damage."""
 
 import shutil
 import time
@@ -12,10 +12,12 @@ from loadvane import clock
 from loadvane.clock import DAY, iso, millis
 from loadvane.config.settings import Settings
 from loadvane.health import Health
+from loadvane.pipeline.state import SiteState
 from loadvane.store import retention
 from loadvane.store.database import Database, open_database, transaction
 from loadvane.store.faults import empty_log, prove_writable
 from loadvane.store.folder import RESERVE, keep_private
+from loadvane.store.integrity import require_sound
 from loadvane.store.problems import Problem, report_problems
 from loadvane.store.retention import Old
 
@@ -26,6 +28,8 @@ LEAST_ROOM = 16 * MB
 RESERVE_BYTES = 8 * MB
 LOOK_EVERY_SECONDS = 30
 AGE_EVERY_SECONDS = 24 * 3600
+# Not at once, as the backlog comes first; but soon, as a start may follow a power cut.
+FIRST_CHECK_SECONDS, CHECK_EVERY_SECONDS = 3600, 7 * 24 * 3600
 LOSS_TOLD_FOR_SECONDS = 7 * 24 * 3600
 _SLICES = 50
 _NAMES = {
@@ -46,6 +50,7 @@ class Housekeeper:
         self._shortage: str | None = None
         self._loss, self._lost_at, self._aged_at = "", -inf, -inf
         self._figures: dict[str, float] = {}
+        self._check_at = time.monotonic() + FIRST_CHECK_SECONDS
 
     def health(self) -> Health:
         loss = self._loss if time.monotonic() - self._lost_at < LOSS_TOLD_FOR_SECONDS else None
@@ -55,6 +60,9 @@ class Housekeeper:
         with open_database(self._settings.state_dir) as db:
             while not stop.is_set():
                 self.tidy(db, stop)
+                if time.monotonic() >= self._check_at:
+                    self._check_at = time.monotonic() + CHECK_EVERY_SECONDS
+                    require_sound(db, SiteState.decode, stop)
                 stop.wait(LOOK_EVERY_SECONDS)
 
     def tidy(self, db: Database, stop: Event) -> None:

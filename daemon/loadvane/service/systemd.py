@@ -8,6 +8,13 @@ from threading import Event
 
 from loadvane.health import Health
 
+# systemd ignores the whole of a message that is over 4,096 bytes, its READY=1 included.
+_STATUS_BYTES = 1000
+
+
+def status(text: str) -> str:
+    return "STATUS=" + text.encode(errors="replace")[:_STATUS_BYTES].decode(errors="ignore")
+
 
 def notify(*lines: str) -> None:
     if address := os.environ.get("NOTIFY_SOCKET"):

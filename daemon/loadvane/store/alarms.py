@@ -10,11 +10,10 @@ from loadvane.alarms.actions import AlarmAction, refusal
 from loadvane.alarms.alarm import ID_LENGTH, Alarm, Event, Transition
 from loadvane.errors import ActionError
 from loadvane.store.database import Database
+from loadvane.store.records import decode
 from loadvane_models.detect.conditions import Kind
 
 _encode = msgspec.json.Encoder().encode
-_decode_alarm = msgspec.json.Decoder(Alarm).decode
-_decode_event = msgspec.json.Decoder(Event).decode
 _ALARMS = "SELECT alarm, points.name FROM alarms LEFT JOIN points ON points.id = point"
 
 
@@ -86,7 +85,7 @@ def find_alarm(db: Database, prefix: str) -> Alarm:
 
 def history_of(db: Database, alarm_id: str) -> list[Event]:
     rows = db.execute("SELECT event FROM alarm_events WHERE alarm = ? ORDER BY sequence", (alarm_id,))
-    return [_decode_event(event) for (event,) in rows]
+    return [decode(event, Event) for (event,) in rows]
 
 
 def events_after(db: Database, sequence: int, limit: int = 500, site: str | None = None) -> list[Logged]:
@@ -96,7 +95,7 @@ def events_after(db: Database, sequence: int, limit: int = 500, site: str | None
             WHERE sequence > ?1 AND {"?3 IS NULL" if site is None else "site = ?3"} ORDER BY 1 LIMIT ?2""",
         (sequence, limit, site),
     )
-    return [Logged(number, time, bool(replayed), _decode_event(e)) for number, time, replayed, e in rows]
+    return [Logged(number, time, bool(replayed), decode(e, Event)) for number, time, replayed, e in rows]
 
 
 def record_service_change(db: Database, action: AlarmAction, now: int) -> None:
@@ -108,7 +107,7 @@ def record_service_change(db: Database, action: AlarmAction, now: int) -> None:
 def service_changes(db: Database) -> list[AlarmAction]:
     """Oldest first. Each has a `start`."""
     rows = db.execute("SELECT time, action FROM service_changes ORDER BY id")
-    actions = ((time, msgspec.json.decode(action, type=AlarmAction)) for time, action in rows)
+    actions = ((time, decode(action, AlarmAction)) for time, action in rows)
     return [replace(action, start=action.start or time) for time, action in actions]
 
 
@@ -128,5 +127,5 @@ def _as_json(texts: Collection[str]) -> str:
 
 
 def _with_present_name(stored: bytes, name: str | None) -> Alarm:
-    alarm = _decode_alarm(stored)
+    alarm = decode(stored, Alarm)
     return alarm if name in (None, alarm.meter) else replace(alarm, meter=name)

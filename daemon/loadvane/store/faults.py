@@ -6,6 +6,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from loadvane.store.database import Database, transaction
+from loadvane.store.records import GarbledError
 
 _UNWRITABLE_CODES = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_BUSY)
 _DAMAGED_CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
@@ -16,6 +17,7 @@ _PROBE_BYTES = 1_000_000
 class Trouble(Enum):
     UNWRITABLE = auto()
     DAMAGED = auto()
+    GARBLED = auto()  # the file is sound, but not a record in it
 
 
 class StorageFault(NamedTuple):
@@ -27,6 +29,8 @@ def storage_fault(error: BaseException | None) -> StorageFault | None:
     """What is wrong with the storage, if that is what lies behind the error."""
     if error is None:
         return None
+    if isinstance(error, GarbledError):
+        return StorageFault(Trouble.GARBLED, str(error))
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF
     if code in _DAMAGED_CODES:
         return StorageFault(Trouble.DAMAGED, str(error))

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from loadvane.store.database import Database
 from loadvane_models.series.grid import Grid
 
-_OWED = "owed"  # as an outcome, it keeps the pipeline from applying the action
+OWED = "owed"  # as an outcome, it keeps the pipeline from applying the action
 
 
 def steps_with_samples(db: Database, point: int, grid: Grid, start: int, end: int) -> list[int]:
@@ -20,12 +20,12 @@ def steps_with_samples(db: Database, point: int, grid: Grid, start: int, end: in
 
 def note_owed(db: Database, action: bytes, now: int) -> int:
     """Keep an action that is due once an import has written, in case that import never ends."""
-    row = db.execute("INSERT INTO actions (time, action, outcome) VALUES (?, ?, ?)", (now, action, _OWED))
+    row = db.execute("INSERT INTO actions (time, action, outcome) VALUES (?, ?, ?)", (now, action, OWED))
     return row.lastrowid or 0
 
 
 def owed_actions(db: Database) -> dict[int, bytes]:
-    return dict(db.execute("SELECT id, action FROM actions WHERE outcome = ?", (_OWED,)))
+    return dict(db.execute("SELECT id, action FROM actions WHERE outcome = ?", (OWED,)))
 
 
 def settle_owed(db: Database, ids: Iterable[int]) -> None:

@@ -8,6 +8,7 @@ import msgspec
 
 from loadvane.store.database import Database
 from loadvane.store.folder import keep_private, private_folder
+from loadvane.store.records import decode
 from loadvane_models.forecast.summary import ModelSummary
 
 TRAININGS_KEPT = 100
@@ -60,7 +61,7 @@ def trainings_of(db: Database, site: str) -> list[TrainingRecord]:
     """Newest first."""
     rows = db.execute("SELECT time, reason, summary FROM trainings WHERE site = ? ORDER BY id DESC", (site,))
     return [
-        TrainingRecord(time, reason, msgspec.json.decode(summary, type=ModelSummary))
+        TrainingRecord(time, reason, decode(summary, ModelSummary))
         for time, reason, summary in rows
     ]
 

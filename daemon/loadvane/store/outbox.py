@@ -7,6 +7,7 @@ from typing import TypeVar
 import msgspec
 
 from loadvane.store.database import Database
+from loadvane.store.records import GarbledError, decode
 
 Progress = TypeVar("Progress")
 
@@ -20,8 +21,12 @@ def snapshot(db: Database) -> Iterator[None]:
 
 
 def load_progress(db: Database, receiver: str, form: type[Progress]) -> Progress | None:
+    """A receiver whose record is damaged starts as a new one, which may repeat an alarm but loses none."""
     row = db.execute("SELECT progress FROM deliveries WHERE receiver = ?", (receiver,)).fetchone()
-    return None if row is None else msgspec.json.decode(row[0], type=form)
+    try:
+        return None if row is None else decode(row[0], form)
+    except GarbledError:
+        return None
 
 
 def save_progress(db: Database, receiver: str, progress: object) -> None:

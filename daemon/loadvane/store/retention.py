@@ -2,18 +2,17 @@
 
 from enum import Enum, auto
 
-import msgspec
-
 from loadvane.clock import DAY
 from loadvane.store.database import Database, transaction
-from loadvane.store.rollups import latest_checkpoint, time_before
+from loadvane.store.history import OWED
+from loadvane.store.rollups import decode_checkpoint, latest_checkpoint, run_up_to
 from loadvane.store.spool import stored_range
 from loadvane.store.steps import EARLIEST
-from loadvane_models.series.rollup import Checkpoint
 
 ACTIONS_KEPT = 1000
+# Two winters and two summers: older history would teach the expectation nothing more.
+LONGEST_RELEARNING = 800 * DAY
 _AT_ONCE = 20_000
-_RUN_UP = 50  # readings, without which the first steps that remain would come out differently
 
 
 class Old(Enum):
@@ -30,7 +29,7 @@ ALWAYS_KEPT = {
     Old.SENT_READINGS: 2 * DAY,
     Old.READINGS: 2 * DAY,
     Old.FORECASTS: 90 * DAY,
-    Old.STEPS: 800 * DAY,
+    Old.STEPS: LONGEST_RELEARNING,
 }
 
 
@@ -78,8 +77,8 @@ def drop(db: Database, what: Old, point: int, until: int) -> int:
 def drop_finished_actions(db: Database) -> None:
     with transaction(db):
         db.execute(
-            "DELETE FROM actions WHERE outcome NOT NULL AND id <= (SELECT max(id) FROM actions) - ?",
-            (ACTIONS_KEPT,),
+            "DELETE FROM actions WHERE outcome != ? AND id <= (SELECT max(id) FROM actions) - ?",
+            (OWED, ACTIONS_KEPT),
         )
 
 
@@ -104,11 +103,11 @@ def _droppable(db: Database, what: Old, point: int, kept: int) -> range:
     (needed_from,) = db.execute(f"SELECT min(time) FROM ({' UNION '.join(needed)})", (point,)).fetchone()
     until = min(until, min(checkpoint.readings_from, checkpoint.steps_from) - DAY)
     until = until if needed_from is None else min(until, needed_from)
-    return range(first, until) if time_before(db, point, until, _RUN_UP) > first else nothing
+    return range(first, until) if run_up_to(db, point, until) > first else nothing
 
 
 def _drop_readings(db: Database, point: int, until: int) -> int:
-    extent, cut = stored_range(db, "telemetry", point), time_before(db, point, until, _RUN_UP)
+    extent, cut = stored_range(db, "telemetry", point), run_up_to(db, point, until)
     if extent is None or not (dropped := _delete(db, "readings", point, cut)):
         return 0
     db.execute(
@@ -119,7 +118,7 @@ def _drop_readings(db: Database, point: int, until: int) -> int:
     db.execute("DELETE FROM findings WHERE point = ? AND time < ?", (point, cut))
     stored = db.execute("SELECT rests_on, checkpoint FROM checkpoints WHERE point = ?", (point,)).fetchall()
     for rests_on, checkpoint in stored:
-        if msgspec.msgpack.decode(checkpoint, type=Checkpoint).readings_from < cut:
+        if decode_checkpoint(checkpoint).readings_from < cut:
             db.execute("DELETE FROM checkpoints WHERE point = ? AND rests_on = ?", (point, rests_on))
     return dropped
 

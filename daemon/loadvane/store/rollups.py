@@ -7,11 +7,13 @@ import msgspec
 
 from loadvane.clock import DAY
 from loadvane.store.database import Database
+from loadvane.store.records import decoding
 from loadvane.store.steps import EARLIEST, regrid_final_steps
 from loadvane_models.series.grid import Grid
 from loadvane_models.series.rollup import Checkpoint
 from loadvane_models.series.rules import Finding
 
+_RUN_UP = 50  # readings, from which a point's usual interval and rate are learned
 _NEWEST_CHECKPOINTS = 3
 _CHECKPOINT_SPACING = 7 * DAY
 
@@ -42,12 +44,13 @@ def progress_of(db: Database, site: str) -> dict[int, Progress]:
     }
 
 
-def take_changes(db: Database, site: str) -> None:
+def take_changes(db: Database, points: Iterable[int]) -> None:
     """Move the marks that ingest left to where only the roll-up writes, so that none is lost in between."""
-    find = "SELECT id, changed_from FROM points WHERE site = ? AND changed_from NOT NULL"
-    for point, changed_from in db.execute(find, (site,)).fetchall():
-        mark_stale(db, point, changed_from)
-    db.execute("UPDATE points SET changed_from = NULL WHERE site = ? AND changed_from NOT NULL", (site,))
+    for point in points:
+        (changed_from,) = db.execute("SELECT changed_from FROM points WHERE id = ?", (point,)).fetchone()
+        if changed_from is not None:
+            mark_stale(db, point, changed_from)
+            db.execute("UPDATE points SET changed_from = NULL WHERE id = ?", (point,))
 
 
 def mark_stale(db: Database, point: int, since: int) -> None:
@@ -89,11 +92,11 @@ def first_time(db: Database, point: int) -> int:
     return int(row.fetchone()[0])
 
 
-def time_before(db: Database, point: int, time: int, readings: int) -> int:
-    """The time to read from, in order to get that many readings before `time`."""
+def run_up_to(db: Database, point: int, time: int) -> int:
+    """The time to read from, for the steps from `time` on to come out as they would from all the readings."""
     row = db.execute(
         "SELECT time FROM readings WHERE point = ? AND time < ? ORDER BY time DESC LIMIT 1 OFFSET ?",
-        (point, time, readings - 1),
+        (point, time, _RUN_UP - 1),
     ).fetchone()
     return int(row[0]) if row else EARLIEST
 
@@ -102,7 +105,12 @@ def latest_checkpoint(db: Database, point: int) -> Checkpoint | None:
     row = db.execute(
         "SELECT checkpoint FROM checkpoints WHERE point = ? ORDER BY rests_on DESC LIMIT 1", (point,)
     ).fetchone()
-    return msgspec.msgpack.decode(row[0], type=Checkpoint) if row else None
+    return decode_checkpoint(row[0]) if row else None
+
+
+def decode_checkpoint(stored: bytes) -> Checkpoint:
+    with decoding("checkpoint"):
+        return msgspec.msgpack.decode(stored, type=Checkpoint)
 
 
 def add_checkpoint(db: Database, point: int, checkpoint: Checkpoint) -> None:

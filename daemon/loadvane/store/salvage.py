@@ -12,13 +12,13 @@ from loadvane.store.database import Database, open_database, transaction
 from loadvane.store.faults import Trouble, storage_fault
 from loadvane.store.folder import DATABASE, SUBFOLDERS
 
-_LABEL = "damaged"
+DAMAGED = "damaged"  # how the name of whatever is kept of it starts
 _SINGLE_ROWS = ("installation", "spooled_events")  # which a new database already has
 _BY_POINT_AND_TIME = ("readings", "steps", "forecasts")
 
 
 def damaged_copies(state_dir: Path) -> list[Path]:
-    return sorted(state_dir.glob(f"{_LABEL}-*"))
+    return sorted(state_dir.glob(f"{DAMAGED}-*"))
 
 
 def salvage(state_dir: Path) -> list[str]:
@@ -30,7 +30,7 @@ def salvage(state_dir: Path) -> list[str]:
             with transaction(new):
                 damaged = _copy_all(old, new)
             new.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-        kept = set_aside(state_dir, _LABEL) or staged
+        kept = set_aside(state_dir, DAMAGED) or staged
         for path in (staged / DATABASE, *(kept / name for name in SUBFOLDERS)):
             with suppress(FileNotFoundError):
                 path.rename(state_dir / path.name)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from loadvane.store.database import Database
+from loadvane.store.records import decode
 
 
 class Tuning(NamedTuple):
@@ -16,7 +17,7 @@ class Tuning(NamedTuple):
 def tunings_of(db: Database, site: str) -> dict[str, Tuning]:
     """By member."""
     rows = db.execute("SELECT member, choice, time, gain FROM tunings WHERE site = ?", (site,))
-    return {member: Tuning(msgspec.json.decode(choice), time, gain) for member, choice, time, gain in rows}
+    return {member: Tuning(decode(choice, dict), time, gain) for member, choice, time, gain in rows}
 
 
 def keep_tuning(db: Database, site: str, member: str, tuning: Tuning) -> None:

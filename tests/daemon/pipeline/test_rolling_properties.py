@@ -54,6 +54,33 @@ def test_a_step_is_final_when_it_closes_and_is_the_same_as_in_a_batch(db, readin
     assert live.problems() == batch.problems()
 
 
+@settings(shared_store, max_examples=40)
+@given(troubled_readings(), points)
+def test_leaving_the_running_step_for_later_changes_no_closed_step_and_delays_none(db, readings, point):
+    eager, patient = (Meters(db, **point).add(every(5, range(460, 500), start=-200)) for _ in range(2))
+    for time, *rest in readings:
+        for meter in (eager, patient):
+            meter.store([(time / 3, *rest)])
+        eager.roll()
+        for meter in (eager, patient):
+            meter.roll(clock=time / 3)
+        assert patient.closed().tolist() == eager.closed().tolist()
+        assert patient.rolled[patient.id()].offline_since == eager.rolled[eager.id()].offline_since
+
+
+@pytest.mark.parametrize("kind", ["power", "counter", "energy"])
+def test_readings_within_a_step_cause_no_write_until_it_ends(db, kind):
+    meter, writes = Meters(db, kind=kind).add(every(1, range(880, 1062), start=-120)), {}
+    for minute in range(62, 125):
+        meter.store([(minute, 1000 + minute)])
+        before = db.total_changes
+        meter.roll(clock=minute)
+        writes[minute] = db.total_changes - before
+
+    assert [minute for minute, count in writes.items() if count] == [120]
+    assert meter.closed_until() == 120
+
+
 @shared_store
 @given(troubled_readings(), points, st.randoms(use_true_random=False))
 def test_order_repeats_and_page_size_make_no_difference(db, readings, point, random):

@@ -37,7 +37,8 @@ class Systemd:
     def count(self, line):
         with suppress(BlockingIOError):
             while True:
-                self.heard += self.socket.recv(4096).decode().splitlines()
+                if len(message := self.socket.recv(65536)) <= 4096:  # it ignores a longer one
+                    self.heard += message.decode().splitlines()
         return self.heard.count(line)
 
 
@@ -103,7 +104,7 @@ def test_a_reload_loses_no_reading_even_at_qos_0_and_bad_settings_leave_the_old_
         good = daemon.start().config.read_text()
         wait_for(lambda: systemd.count("READY=1") == 1)
         (sender := Thread(target=flow, daemon=True)).start()
-        assert "unknown key" in reload(good + "colour = 1")
+        assert "unknown key" in reload(good + "".join(f"{'colour' * 100}{n} = 1\n" for n in range(20)))
         assert "Cannot read the secret" in reload(f'{good}[heartbeat]\nurl = {{ file = "gone" }}')
         assert "needs a restart" in reload(good.replace('"state"', '"elsewhere"'))
         assert reload(good + 'points.more = { topic = "bas/+", value = "more", kind = "sensor" }') is None

@@ -3,12 +3,26 @@
 import resource
 import shutil
 import sqlite3
+import time
+import zlib
 from contextlib import closing
+from itertools import count
+from threading import Event
 
 import pytest
 
+from loadvane.alarms.actions import AlarmAction, Verb
+from loadvane.clock import millis
+from loadvane.errors import StateError
+from loadvane.pipeline.requests import submit
+from loadvane.pipeline.state import SiteState
+from loadvane.service.recovery import mend, replace_lost_states
+from loadvane.simulate.office import leave_lights_on
 from loadvane.store.database import installation_id, open_database
+from loadvane.store.faults import Trouble
+from loadvane.store.integrity import require_sound
 from loadvane.store.salvage import damaged_copies, salvage
+from tests.daemon.pipeline.site_rig import METER, Rig, day, office
 from tests.meters import Meters, every
 from tests.running import Building
 from tests.servers import wait_for
@@ -96,3 +110,70 @@ def test_salvage_loses_only_the_damaged_page_and_never_mixes_up_points(tmp_path,
         else:
             assert 5000 - PAGE / 15 < readings <= 5000
             assert meters.values() == steps
+
+
+def test_damage_that_nothing_reads_is_found_by_the_periodic_check(gateway, monkeypatch):
+    with open_database(gateway.state_dir) as db:
+        Meters(db, kind="power").store(every(1, range(3000)))  # of a site that is no longer watched
+    overwrite(gateway.state_dir, "readings")
+    monkeypatch.setattr("loadvane.service.housekeeper.FIRST_CHECK_SECONDS", 0)
+
+    gateway.launch()
+
+    wait_for(lambda: ("raised", "loadvane's database was damaged") in gateway.told(), "the alarm")
+    with open_database(gateway.state_dir) as db:
+        require_sound(db, SiteState.decode, Event())
+
+
+def test_a_check_that_is_under_way_gives_way_to_a_stop(db):
+    Meters(db, kind="power").store(every(1, range(3000)))
+    steps, stop = count(), Event()
+    stop.set()
+    db.set_progress_handler(lambda: time.sleep(0.01) or next(steps) > 300, 10)  # a slow disk
+
+    require_sound(db, SiteState.decode, stop)
+
+    assert next(steps) < 300
+
+
+@pytest.mark.parametrize("garbled", [b"rubbish", zlib.compress(b'{"meters": 7}')])
+def test_a_state_that_cannot_be_decoded_is_replaced_and_the_daemon_goes_on(gateway, garbled):
+    with open_database(gateway.state_dir) as db:
+        db.execute("INSERT INTO states VALUES ('hq', ?)", (garbled,))
+        db.execute("INSERT INTO deliveries VALUES ('mqtt', ?)", (garbled,))
+
+    gateway.launch()
+
+    wait_for(lambda: ("raised", "loadvane's database was damaged") in gateway.told(), "the alarm")
+    wait_for(gateway.is_ready)
+    gateway.send(range(3))
+    wait_for(lambda: gateway.values() == [0, 1, 2])
+    assert (gateway.state_dir / "damaged-records" / "states-0").read_bytes() == garbled
+
+
+def test_a_lost_state_is_learned_again_in_silence_and_keeps_what_people_said(db, tmp_path):
+    rig = Rig(db, tmp_path, {"main": METER, "lighting": METER})
+    readings = leave_lights_on(leave_lights_on(office(45), day(30, 19), day(32)), day(39, 19), day(42))
+    rig.run(readings[: day(41)])
+    ended, listed = (next(a for a in rig.alarms()[::n] if a.meter == "main") for n in (1, -1))
+    for action in (
+        AlarmAction(Verb.ACKNOWLEDGE, "hq", (listed.id,), who="me"),
+        AlarmAction(Verb.OUT_OF_SERVICE, "hq", meter="lighting"),
+    ):
+        submit(rig.settings, action)
+    db.execute("UPDATE states SET state = substr(state, 1, 100)")
+    told = len(rig.events())
+    with pytest.raises(StateError, match="Start the daemon"):
+        rig.restart()
+
+    mend(rig.settings, Trouble.GARBLED)
+    replace_lost_states(rig.settings)
+    rig.restart()
+    rig.run(readings)
+
+    alarms = {alarm.id: alarm for alarm in rig.alarms()}
+    assert "raised" not in {name for name, _ in rig.events()[told:]}
+    assert alarms[ended.id] == ended
+    assert (listed.ended, alarms[listed.id].acknowledged_by) == (None, "me")
+    assert alarms[listed.id].cleared >= millis(day(42))
+    assert rig.runner.state.point(rig.key("lighting")).annunciator.pauses
