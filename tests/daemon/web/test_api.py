@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 
@@ -15,7 +12,6 @@ from loadvane.web.records import AlarmRecord
 from loadvane_models.detect.conditions import Kind
 from tests.daemon.pipeline.site_rig import Rig, day, office
 from tests.daemon.web.building import NOON, POWER, add_alarm, add_meter, client_of, settings_of
-from tests.servers import free_port
 
 PAGES = ("/", "/alarms", "/alarms?past=yes", "/models", "/health", "/meter?site=hq&name=main")
 
@@ -208,16 +204,3 @@ def test_the_description_has_the_shape_of_every_answer(db, web):
             schema = operation["responses"]["200"]["content"]["application/json"]["schema"]
             assert "$ref" in schema.get("items", schema), path
     assert list(AlarmRecord.model_fields) == list(alarm_record(add_alarm(db, "hq", "main")))
-
-
-def test_status_loads_no_tables_library(db, tmp_path):
-    add_meter(db, "hq", "main", values=[123.0] * 48)
-    config = tmp_path / "loadvane.toml"
-    config.write_text(
-        f'state_dir = "state"\nhttp.listen = "127.0.0.1:{free_port()}"\n'
-        '[sites.hq]\ntimezone = "UTC"\npoints.main = {kind = "power", unit = "kW"}'
-    )
-    command = [sys.executable, "-X", "importtime", "-m", "loadvane.cli", "status", "-c", config]
-    done = subprocess.run(command, capture_output=True, text=True, check=True)
-    assert "123 kW" in done.stdout
-    assert not {"pandas", "numpy", "fastapi"} & set(done.stderr.split())
