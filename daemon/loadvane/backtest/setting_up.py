@@ -1,10 +1,13 @@
 """The settings of a backtest: made up from the file, or the user's own, cut off from the outside."""
 
+import os
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +15,6 @@ import pandas as pd
 
 from loadvane.clock import HOUR
 from loadvane.config.loading import parse_settings
-from loadvane.config.notify import Notify
 from loadvane.config.point import PointKind
 from loadvane.config.settings import Settings
 from loadvane.config.site import Site
@@ -25,13 +27,14 @@ from loadvane.files.options import ReadOptions
 from loadvane.files.reading import Progress, read_table
 from loadvane.history.conversion import HistoryError, gains
 from loadvane.history.importing import read_for_points
-from loadvane.history.loading import Channels
+from loadvane.history.loading import Channels, store_history
+from loadvane.store.database import Database, open_database
 from loadvane.units import Measure, find_unit
 
 SITE = "building"
-_DERIVED = re.compile(
-    r"\b(costs?|price|co2e?|carbon|emissions?)\b"
-)  # though their headings may end in kWh or kg
+# Not meters, though their headings may end in kWh or kg.
+_DERIVED = re.compile(r"\b(costs?|price|co2e?|carbon|emissions?)\b")
+_NOWHERE = Path(os.devnull)  # the state folder, until `stored` makes one
 
 
 @dataclass(frozen=True)
@@ -44,26 +47,63 @@ class Building:
     region: str | None = None
     step: str | None = None
 
+    def settings(self, points: dict[str, Any]) -> Settings:
+        site = {
+            "timezone": self.timezone or "UTC",
+            "country": self.country,
+            "region": self.region,
+            "step": self.step or "1h",
+            "points": points,
+        }
+        return parse_settings({"state_dir": _NOWHERE, "sites": {SITE: site}}, "the options")
+
+    def checked_timezone(self) -> str:
+        """So that a wrong option is refused before a long file is read."""
+        return self.settings({"any": {"kind": "power"}}).sites[SITE].timezone
+
 
 class Setup(NamedTuple):
+    """All that is needed of one site. It holds no secret, because it may be sent to other computers."""
+
+    name: str
     settings: Settings
     channels: Channels
     last_row: int
     understood: list[str]
 
+    @property
+    def site(self) -> Site:
+        return self.settings.sites[self.name]
+
+
+@contextmanager
+def stored(setup: Setup, multiply: bool | None, progress: Progress) -> Iterator[tuple[Database, Settings]]:
+    """The readings in a temporary state folder, and the settings that lead to it."""
+    with TemporaryDirectory(prefix="loadvane-") as folder, open_database(Path(folder), durable=False) as db:
+        settings = setup.settings.model_copy(update={"state_dir": Path(folder)})
+        store_history(
+            db, settings, setup.channels, multiply=multiply, last_row=setup.last_row, progress=progress
+        )
+        yield db, settings
+
 
 def from_settings(
-    path: Path,
-    options: ReadOptions,
-    settings: Settings,
-    site: str | None,
-    state_dir: Path,
-    progress: Progress,
-) -> Setup:
+    path: Path, options: ReadOptions, settings: Settings, site: str | None, progress: Progress
+) -> list[Setup]:
+    """One for each site that the file has readings for."""
     channels, last_row, understood = read_for_points(path, options, settings, site, progress)
-    sites = {name: _from_files_only(settings.sites[name]) for name, _ in channels}
-    changes = {"state_dir": state_dir, "sites": sites, "influxdb": None, "notify": Notify()}
-    return Setup(settings.model_copy(update=changes), channels, last_row, understood)
+    by_site: defaultdict[str, dict[tuple[str, str], Channel]] = defaultdict(dict)
+    for key, channel in channels.items():
+        by_site[key[0]][key] = channel
+    return [Setup(name, _only(settings, name), own, last_row, understood) for name, own in by_site.items()]
+
+
+def _only(settings: Settings, name: str) -> Settings:
+    """It names what is kept, so that a section which is added later stays behind."""
+    sites = {name: _from_files_only(settings.sites[name])}
+    return Settings.model_construct(
+        state_dir=_NOWHERE, sites=sites, tariffs=settings.tariffs, periods=settings.periods
+    )
 
 
 def _from_files_only(site: Site) -> Site:
@@ -77,11 +117,8 @@ def _from_files_only(site: Site) -> Site:
     return Site.model_construct(**fields)
 
 
-def from_file(
-    path: Path, options: ReadOptions, building: Building, state_dir: Path, progress: Progress
-) -> Setup:
-    # So that a wrong option is refused before a long file is read.
-    zone = _settings(building, state_dir, {"any": {"kind": "power"}}).sites[SITE].timezone
+def from_file(path: Path, options: ReadOptions, building: Building, progress: Progress) -> Setup:
+    zone = building.checked_timezone()
     table = read_table(path, options, lambda names: zone, progress)
     meters = _meters(table.channels, building.meters)
     points, channels, uses = {}, {}, {}
@@ -101,18 +138,7 @@ def from_file(
         understood.append(
             "The building is taken to keep UTC. Give --timezone, so that its days start on time."
         )
-    return Setup(_settings(building, state_dir, points), channels, table.last_row, understood)
-
-
-def _settings(building: Building, state_dir: Path, points: dict[str, Any]) -> Settings:
-    site = {
-        "timezone": building.timezone or "UTC",
-        "country": building.country,
-        "region": building.region,
-        "step": building.step or "1h",
-        "points": points,
-    }
-    return parse_settings({"state_dir": state_dir, "sites": {SITE: site}}, "the options")
+    return Setup(SITE, building.settings(points), channels, table.last_row, understood)
 
 
 def _meters(channels: list[Channel], wanted: Sequence[str]) -> list[Channel]:

@@ -18,6 +18,7 @@ from loadvane.cli import (
     points,
     standing,
     study,
+    tune,
 )
 from loadvane.errors import LoadvaneError
 
@@ -31,6 +32,7 @@ app.add_typer(daemon.app)
 app.add_typer(commissioning.app)
 app.add_typer(backtest.app)
 app.add_typer(study.app)
+app.add_typer(tune.app)
 app.add_typer(history.app)
 app.add_typer(backfill.app)
 app.add_typer(points.app, name="points")

@@ -1,127 +1,100 @@
-"""`loadvane study` and `loadvane tune`."""
+"""`loadvane study`."""
 
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from loadvane.cli.backtest import (
-    CountryOption,
-    MetersOption,
-    RegionOption,
-    SettingsOption,
-    StepOption,
-    TimezoneOption,
-    set_up,
-)
+from loadvane.cli import fleet
 from loadvane.cli.display import progress_bars, say
-from loadvane.cli.file_options import FileArgument, MultiplyOption, reads_a_file
-from loadvane.cli.options import DEFAULT_CONFIG, ConfigOption, SiteOption
-from loadvane.errors import SettingsError
+from loadvane.cli.file_options import MultiplyOption, reads_a_file
 
 if TYPE_CHECKING:
+    from loadvane.backtest.portfolio import Portfolio
+    from loadvane.backtest.setting_up import Setup
     from loadvane.files.options import ReadOptions
+    from loadvane.fleet.pool import Pool
+    from loadvane.fleet.sweep import Member
+    from loadvane.report.study_tables import Row
 
 app = typer.Typer()
 
-JobsOption = Annotated[
-    int | None, typer.Option(min=1, max=256, help="Worker processes. By default, one for each core.")
-]
+_JOBS_A_SITE = 16  # about as many as one site's pieces keep busy
 
 
 @app.command()
 @reads_a_file
 def study(
-    file: FileArgument,
+    files: fleet.FilesArgument,
     options: "ReadOptions",
-    meters: MetersOption = None,
-    timezone: TimezoneOption = None,
-    country: CountryOption = None,
-    region: RegionOption = None,
-    step: StepOption = None,
+    meters: fleet.MetersOption = None,
+    timezone: fleet.TimezoneOption = None,
+    country: fleet.CountryOption = None,
+    region: fleet.RegionOption = None,
+    step: fleet.StepOption = None,
     since: Annotated[
         str | None,
         typer.Option("--from", metavar="TIME", help="Test from then on. By default, on the last tenth."),
     ] = None,
-    out: Annotated[Path, typer.Option(help="The folder for the results.")] = Path("loadvane-study"),
-    config: SettingsOption = None,
-    site: SiteOption = None,
+    out: fleet.OutOption = Path("loadvane-study"),
+    config: fleet.SettingsOption = None,
+    site: fleet.OnlySiteOption = None,
     multiply: MultiplyOption = None,
     published: Annotated[
         bool, typer.Option("--published", help="Use the published sizes and grids, which can take hours.")
     ] = False,
-    jobs: JobsOption = None,
+    jobs: fleet.JobsOption = None,
+    cluster: fleet.ClusterOption = None,
 ) -> None:
-    """Repeat the two published forecasting studies on a file of readings.
+    """Repeat the two published forecasting studies on files of readings.
 
     Example: loadvane study meters.csv --timezone Europe/London --country GB
     """
-    from loky import cpu_count
-
     from loadvane.backtest.setting_up import Building
+    from loadvane.fleet.pool import open_pool
 
     building = Building(tuple(meters or ()), timezone, country, region, step)
-    with set_up(file, options, building, config, site) as setup, progress_bars() as progress:
+    portfolio, setup = fleet.open_portfolio(files, options, building, config, site, since, out)
+    with fleet.if_interrupted("The same command goes on from here."), open_pool(jobs, cluster) as pool:
+        if setup is None:
+            _study_fleet(portfolio, since, multiply, published, pool)
+            return
         from loadvane.study.running import plan_study, run_study  # seconds, so after the file is checked
 
-        plan, subject = plan_study(setup, since, multiply, published, file.name, progress)
-    for part in plan.split.parts():
-        say(f"The {part.name} part has {part.steps:,} steps, from {part.dates(subject.timezone)}.")
-    for note in subject.notes:
-        say(note)
-    with _if_interrupted("The same command goes on from here."), progress_bars() as progress:
-        run_study(plan, subject, out, jobs or cpu_count(), say, progress)
+        with progress_bars() as progress:
+            plan, subject = plan_study(setup, since, multiply, published, files[0].name, progress)
+        for part in plan.split.parts():
+            say(f"The {part.name} part has {part.steps:,} steps, from {part.dates(subject.timezone)}.")
+        for note in subject.notes:
+            say(note)
+        with progress_bars() as progress:
+            run_study(plan, subject, out, pool, say, progress)
     say(f"Open {out / 'report.html'}. Beside it are its tables, as CSV.")
 
 
-@app.command()
-def tune(
-    config: ConfigOption = DEFAULT_CONFIG,
-    site: SiteOption = None,
-    budget: Annotated[str, typer.Option(help="How long it may take, such as 30min or 2h.")] = "10min",
-    search: Annotated[
-        Literal["grid", "optuna"], typer.Option(help="The published grids, or Optuna's search of them.")
-    ] = "grid",
-    jobs: JobsOption = None,
-    show: Annotated[bool, typer.Option("--show", help="Only show what was tuned before.")] = False,
-    drop: Annotated[bool, typer.Option("--drop", help="Forget what was tuned before.")] = False,
+def _study_fleet(
+    portfolio: "Portfolio", since: str | None, multiply: bool | None, published: bool, pool: "Pool"
 ) -> None:
-    """Search for settings that forecast a site better than the defaults, and have the daemon use them.
+    from loadvane.backtest.portfolio import SITES
+    from loadvane.files.results import writing_to
+    from loadvane.fleet.sweep import Sweep, unshown
+    from loadvane.study.running import plan_study, run_study, write_rows
 
-    Example: loadvane tune --site hq --budget 30min
-    """
-    from loky import cpu_count
+    def run(member: "Member", setup: "Setup") -> list["Row"]:
+        def tell(line: str) -> None:
+            say(f"{member.name}: {line}")
 
-    from loadvane.config.loading import load_settings
-    from loadvane.config.section import parse_duration
-    from loadvane.study import tuned
+        plan, subject = plan_study(setup, since, multiply, published, member.name, unshown)
+        return run_study(plan, subject, portfolio.folder(member), pool, tell, unshown)
 
-    if show and drop:
-        raise SettingsError("Give --show or --drop, not both.")
-    try:
-        deadline = time.monotonic() + parse_duration(budget).total_seconds()
-    except ValueError as error:
-        raise SettingsError(f"--budget {error}.") from None
-    settings = load_settings(config)
-    name = settings.site_name(site)
-    if show or drop:
-        say(tuned.describe(settings, name) if show else tuned.drop(settings, name))
-        return
-
-    from loadvane.study.tuning import tune_site
-
-    with _if_interrupted("Nothing was changed."), progress_bars() as progress:
-        summary = tune_site(settings, name, search, deadline, jobs or cpu_count(), progress)
-    say("\n".join(summary))
-
-
-@contextmanager
-def _if_interrupted(advice: str) -> Iterator[None]:
-    try:
-        yield
-    except KeyboardInterrupt:
-        say(f"Interrupted. {advice}")
-        raise
+    sweep: Sweep[list[Row]] = Sweep()
+    # Two at least, so that no core waits for the last piece of a site.
+    fleet.run_sites(sweep, portfolio.work(run), pool, 2 + pool.width // _JOBS_A_SITE, lambda _: "finished.")
+    for note in portfolio.notes():
+        say(note)
+    if sweep.finished:
+        table = portfolio.out / "conclusions.csv"
+        with writing_to(portfolio.out):
+            write_rows(table, [{"site": m.name} | row for m, rows in sweep.finished.items() for row in rows])
+        say(f"{table} has all the conclusions. Each site's report is in {portfolio.out / SITES}.")
+    fleet.exit_if_failed(sweep)

@@ -3,6 +3,9 @@
 from itertools import groupby
 from typing import NamedTuple
 
+import pandas as pd
+
+from loadvane.alarms.waste import waste_of
 from loadvane.report.record import Record
 from loadvane.store.forecasts import MODELS
 
@@ -80,10 +83,10 @@ def amount_used(record: Record, start: int) -> float:
 
 def amount_above_normal(record: Record) -> float:
     """The excess that its alarms account for, in the measure's `amount_unit`."""
-    return sum(max(alarm.figures.amount or 0, 0) for alarm in record.alarms)
+    return sum(waste_of(record.alarms).amounts.values())
 
 
-def share_judged(record: Record, start: int) -> float:
-    """The share of steps that had both a good reading and a normal to set it against."""
-    judged = record.table[["reading", "expected"]].notna().all(axis=1) & ~record.faulty
-    return float(judged[record.during(start)].mean())
+def judged(record: Record, start: int) -> "pd.Series[bool]":
+    """Whether each step from `start` on had both a good reading and a normal to set it against."""
+    has_both = record.table[["reading", "expected"]].notna().all(axis=1) & ~record.faulty
+    return has_both[record.during(start)]

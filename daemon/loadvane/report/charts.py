@@ -74,7 +74,7 @@ def with_lasting_changes(chart: Figure, record: Record, alarms: Sequence[Alarm],
 def detail_chart(record: Record, start: int, end: int) -> Figure:
     """Every step against both references. It opens on the last days, and can be moved."""
     chart = step_chart(record, start, end, ["blend", "expected"], record.alarms)
-    chart["layout"]["xaxis"]["range"][0] = clock(record, max(start, end - DETAIL_DAYS * DAY))
+    chart["layout"]["xaxis"]["range"][0] = wall_time(record, max(start, end - DETAIL_DAYS * DAY))
     return chart
 
 
@@ -82,7 +82,7 @@ def overview_chart(record: Record, start: int, end: int) -> Figure:
     """Each day's mean reading, and what was normal for the same steps."""
     table = record.on_scale.loc[record.during(start, end), ["reading", "expected"]]
     table = table.where(table["reading"].notna(), axis=0)
-    daily = table.groupby(on_site_clock(record, table).normalize()).mean()
+    daily = table.groupby(wall_times(record, table).normalize()).mean()
     times = as_text(pd.DatetimeIndex(daily.index) + pd.Timedelta(hours=12))
     y_range = range_of(daily)
     traces = [line(record, daily, column) for column in ("expected", "reading") if daily[column].count()]
@@ -100,7 +100,7 @@ def step_chart(
     bounds = record.table.loc[shown, edges].clip(*record.scale)
     columns = [column for column in (*reversed(references), "estimate", "reading") if table[column].count()]
     y_range = range_of(table[columns])
-    times = as_text(on_site_clock(record, table))
+    times = as_text(wall_times(record, table))
     traces = band(bounds, band_name, band_colour) + [line(record, table, name) for name in columns]
 
     readings = record.table["reading"][shown].to_numpy()
@@ -160,7 +160,7 @@ def figure(
 ) -> Figure:
     layout = deepcopy(LAYOUT) | {
         "xaxis": AXIS
-        | {"type": "date", "range": [clock(record, time) for time in period]}
+        | {"type": "date", "range": [wall_time(record, time) for time in period]}
         | {"hoverformat": "%a %-d %b %Y, %H:%M", "tickformatstops": _TICK_FORMATS, "tickangle": 0},
         "yaxis": AXIS
         | {"range": y_range, "fixedrange": True, "title": {"text": plain(record.unit), "standoff": 6}}
@@ -185,8 +185,8 @@ def _shade(record: Record, start: int, end: int, name: str, colour: str) -> dict
         "name": name,
         "legendgroup": name,
         "layer": "below",
-        "x0": clock(record, start),
-        "x1": clock(record, end),
+        "x0": wall_time(record, start),
+        "x1": wall_time(record, end),
         "yref": "paper",
         "y0": 0,
         "y1": 1,
@@ -211,7 +211,7 @@ def rounded(values: "pd.Series[float]") -> list[float | None]:
     return [None if isnan(value) else value for value in short.tolist()]
 
 
-def on_site_clock(record: Record, table: pd.DataFrame) -> pd.DatetimeIndex:
+def wall_times(record: Record, table: pd.DataFrame) -> pd.DatetimeIndex:
     return pd.DatetimeIndex(table.index).tz_convert(record.site.timezone).tz_localize(None)
 
 
@@ -220,7 +220,7 @@ def as_text(times: pd.DatetimeIndex) -> list[str]:
     return list(np.datetime_as_string(times.to_numpy(), "m").tolist())
 
 
-def clock(record: Record, time: int) -> str:
+def wall_time(record: Record, time: int) -> str:
     return f"{local(time, record.site.timezone):%Y-%m-%dT%H:%M}"
 
 

@@ -27,7 +27,7 @@ def meter_chart(record: Record, start: int, end: int, outlook: Sequence[Outlook]
         *charts.band(table[["lower", "upper"]], "Outlook range", "var(--forecast-band)"),
         charts.line(record, table, "blend") | {"name": "Outlook"},
     ]
-    times, layout = charts.as_text(charts.on_site_clock(record, table)), chart["layout"]
+    times, layout = charts.as_text(charts.wall_times(record, table)), chart["layout"]
     chart["data"][:0] = [trace | {"x": times} for trace in traces]
     layout["xaxis"]["range"][1] = max(layout["xaxis"]["range"][1], times[-1])
     (low, high), (lowest, highest) = layout["yaxis"]["range"], charts.range_of(table[["blend"]])
@@ -45,7 +45,7 @@ def days_chart(record: Record, start: int, end: int) -> Figure:
     shown = table.where(table.ge(low) & table.le(high))
     shown["reading"] = shown["reading"].where(shown[["lowest", "highest"]].notna().all(axis=1))
     y_range = charts.range_of(shown.drop(columns="steps"))
-    times = charts.as_text(charts.on_site_clock(record, table) + pd.Timedelta(hours=12))
+    times = charts.as_text(charts.wall_times(record, table) + pd.Timedelta(hours=12))
     traces = charts.band(shown[["lowest", "highest"]], "Low to high", "var(--spread)")
     for edge, name in zip(traces, ("Lowest", "Highest"), strict=False):
         edge |= {"hoverinfo": "all", "hovertemplate": f"{name} %{{y:,.4~r}}<extra></extra>"}
@@ -65,7 +65,7 @@ def heat_map(record: Record, start: int, end: int) -> Figure | None:
     readings = record.on_scale["reading"]
     if not readings.count():
         return None
-    times = charts.on_site_clock(record, record.table)
+    times = charts.wall_times(record, record.table)
     cells = readings.groupby([times.hour, times.normalize()]).mean().unstack().reindex(range(24))
     values = charts.rounded(pd.Series(cells.to_numpy().ravel()))
     unit, days = charts.plain(record.unit), cells.shape[1]
@@ -99,7 +99,7 @@ def parts_chart(record: Record, parts: Mapping[str, "pd.Series[float]"], start: 
         | {"name": charts.plain(label), "line": {"color": f"var(--part-{letter})", "width": 1.5}}
         for letter, (label, values) in zip("abcdef", shown.items(), strict=False)
     ]
-    times = charts.as_text(charts.on_site_clock(record, record.table))
+    times = charts.as_text(charts.wall_times(record, record.table))
     chart = charts.figure(record, times, traces, (start, end), charts.range_of(pd.DataFrame(shown)), ())
     chart["layout"]["legend"]["traceorder"] = "normal"
     return chart

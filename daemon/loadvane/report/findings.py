@@ -25,7 +25,6 @@ class Group(StrEnum):
 class Finding:
     alarm: Alarm
     record: Record | None  # None if it concerns the whole site
-    site_label: str
     timezone: str
     period_end: int
 

@@ -1,11 +1,11 @@
 """Gather what the report says, and write it."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
 from importlib.resources import files
+from math import floor, isfinite, log10
 from pathlib import Path
 
 import msgspec
@@ -14,7 +14,8 @@ from markupsafe import Markup
 
 from loadvane.alarms import wording
 from loadvane.alarms.alarm import Alarm, State
-from loadvane.clock import local
+from loadvane.alarms.waste import waste_of
+from loadvane.clock import local, millis
 from loadvane.config.settings import Settings
 from loadvane.errors import LoadvaneError
 from loadvane.report import assessment, charts
@@ -35,7 +36,6 @@ class ReportError(LoadvaneError):
 
 @dataclass(frozen=True)
 class SiteReport:
-    label: str
     timezone: str
     start: int
     end: int
@@ -54,22 +54,26 @@ class SiteReport:
 
 
 def write_report(
-    db: Database, settings: Settings, site_names: Iterable[str], path: Path, start: int | None, title: str
-) -> None:
-    """Cover the sites' steps from `start` on, or from their first."""
-    sites = [site for name in site_names if (site := _gather(db, settings, name, start))]
-    groups = ranked(finding for site in sites for finding in site.findings)
-    page = environment().get_template("report.html")
+    db: Database, settings: Settings, site_name: str, path: Path, start: int, title: str
+) -> SiteReport | None:
+    """Cover the site's steps from `start` on. Gives None if there are none."""
+    site = _gather(db, settings, site_name, start)
+    groups = ranked(site.findings if site else ())
     costs, amounts = _totals(finding.alarm for finding in groups[Group.ABOVE])
-    stream = page.generate(title=title, sites=sites, groups=groups, costs=costs, amounts=amounts)
+    write_page(path, "report.html", title=title, site=site, groups=groups, costs=costs, amounts=amounts)
+    return site
+
+
+def write_page(path: Path, template: str, **context: object) -> None:
+    stream = environment().get_template(template).generate(**context)
     try:
-        with path.open("w", encoding="utf-8") as file:
+        with path.open("w", encoding="utf-8", errors="replace") as file:
             file.writelines(stream)
     except OSError as error:
         raise ReportError(f"Cannot write {path}: {error.strerror}.") from None
 
 
-def _gather(db: Database, settings: Settings, name: str, since: int | None) -> SiteReport | None:
+def _gather(db: Database, settings: Settings, name: str, since: int) -> SiteReport | None:
     site = settings.sites[name]
     points = [(stored, point) for stored in points_of(db, name) if (point := site.point(stored.name))]
     ranges = [
@@ -77,31 +81,25 @@ def _gather(db: Database, settings: Settings, name: str, since: int | None) -> S
     ]
     first = min((first for first, _ in ranges), default=0)
     end = max((last + site.grid.step for _, last in ranges), default=0)
-    start = site.grid.ceil(max(first, since or first))
+    start = site.grid.ceil(max(first, since))
     if start >= end:
         return None
     found = find_alarms(db, sites=[name], since=start)
     alarms = [a for a in found if a.state is not State.DISMISSED and a.kind is not Kind.HEALTH]
     earliest = max(first, min([start, *(alarm.onset for alarm in alarms)]) - LEAD_IN)
     records = {own.name: load_record(db, site, own, point, earliest, end, alarms) for own, point in points}
-    label = site.label or name
-    findings = [Finding(a, records.get(a.part or a.meter), label, site.timezone, end) for a in alarms]
+    findings = [Finding(a, records.get(a.part or a.meter), site.timezone, end) for a in alarms]
     problems = [problem for problem in recent_problems(db) if problem.subject.startswith(f"{name}/")]
     others = outcomes(db, settings, name, start, alarms)
-    return SiteReport(label, site.timezone, start, end, list(records.values()), findings, problems, others)
+    return SiteReport(site.timezone, start, end, list(records.values()), findings, problems, others)
 
 
 def _totals(alarms: Iterable[Alarm]) -> tuple[list[str], list[str]]:
-    """Their costs by currency, and their amounts by unit."""
-    costs, amounts = defaultdict[str, float](float), defaultdict[str, float](float)
-    for figures in (alarm.figures for alarm in alarms):
-        if figures.cost and figures.currency:
-            costs[figures.currency] += figures.cost
-        if figures.amount and figures.amount_unit:
-            amounts[figures.amount_unit] += figures.amount
+    """Their waste: its costs by currency, and its amounts by unit."""
+    waste = waste_of(alarms)
     return (
-        [wording.money(total, currency) for currency, total in costs.items()],
-        [wording.quantity(total, unit) for unit, total in amounts.items()],
+        [wording.money(total, currency) for currency, total in waste.costs.items()],
+        [wording.quantity(total, unit) for unit, total in waste.amounts.items()],
     )
 
 
@@ -123,7 +121,8 @@ def environment() -> Environment:
         "plotly_script": partial(_verbatim, "plotly", "package_data", "plotly.min.js"),
     }
     jinja.filters |= {"day": _day, "moment": _moment}
-    jinja.filters |= {"duration": wording.duration, "percent": _percent, "script_json": _script_json}
+    jinja.filters |= {"fixed": _fixed, "digits": _digits, "millis": millis}
+    jinja.filters |= {"duration": wording.duration, "percent": percent, "script_json": _script_json}
     return jinja
 
 
@@ -145,7 +144,7 @@ def _moment(time: int, timezone: str) -> str:
     return f"{moment:%a} {_day(time, timezone)}, {moment:%H:%M}"
 
 
-def _percent(share: float | None) -> str:
+def percent(share: float | None) -> str:
     if share is None:
         return "\N{EN DASH}"
     # Rounding must not make a little into none, or nearly all into all.
@@ -153,3 +152,12 @@ def _percent(share: float | None) -> str:
         return "<0.1\xa0%" if share < 0.5 else ">99.9\xa0%"
     is_fine = 0 < share < 0.1 or 0.99 < share < 1
     return f"{f'{100 * share:.1f}' if is_fine else wording.number(100 * share)}\xa0%"
+
+
+def _fixed(value: float | None, places: int = 2) -> str:
+    return f"{value:,.{places}f}" if value is not None and isfinite(value) else "\N{EN DASH}"
+
+
+def _digits(value: float, like: float) -> str:
+    """With the decimals that give `like` three digits, so that a column lines up."""
+    return _fixed(value, min(max(2 - floor(log10(abs(like) or 1)), 0), 8))

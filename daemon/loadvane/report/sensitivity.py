@@ -21,10 +21,6 @@ class Outcome:
     added: list[Alarm]
     missed: list[Alarm]
 
-    @property
-    def above_normal(self) -> list[Alarm]:
-        return [alarm for alarm in self.alarms if (alarm.figures.amount or 0) > 0]
-
 
 def outcomes(
     db: Database, settings: Settings, site_name: str, start: int, raised: Sequence[Alarm]

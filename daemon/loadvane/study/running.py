@@ -7,17 +7,17 @@ from math import isfinite
 from pathlib import Path
 from typing import Any
 
-from loadvane.backtest.setting_up import Setup
+from loadvane.backtest.setting_up import Setup, stored
 from loadvane.clock import millis
 from loadvane.files.reading import Progress
 from loadvane.files.results import write_table, writing_to
-from loadvane.history.loading import store_history
+from loadvane.fleet.pool import Pool
 from loadvane.history.moments import moment
 from loadvane.pipeline.rolling import roll_up_site
 from loadvane.pipeline.roster import Roster
 from loadvane.report import study_conclusions, study_tables
 from loadvane.report.study import Subject, write_study
-from loadvane.store.database import open_database
+from loadvane.report.study_tables import Row
 from loadvane.study.bench import Submit, bench
 from loadvane.study.estimate import expected_time
 from loadvane.study.shelf import Shelf
@@ -37,14 +37,9 @@ _TOPICS = {NetworkRun: "networks", SelectionRun: "inputs", CorrelationRun: "inpu
 def plan_study(
     setup: Setup, since: str | None, multiply: bool | None, published: bool, title: str, progress: Progress
 ) -> tuple[plans.Plan, Subject]:
-    settings = setup.settings
-    name = settings.site_name(None)
-    site = settings.sites[name]
+    name, site = setup.name, setup.site
     test = None if since is None else moment(since, site.timezone, "--from")
-    with open_database(settings.state_dir, durable=False) as db:
-        store_history(
-            db, settings, setup.channels, multiply=multiply, last_row=setup.last_row, progress=progress
-        )
+    with stored(setup, multiply, progress) as (db, settings):
         roll_up_site(db, name, site, None)
         roster = Roster.load(db, settings, name)
         longest = millis(TRAINING_WINDOW) if published else YEAR
@@ -64,9 +59,11 @@ def plan_study(
 
 
 def run_study(
-    plan: plans.Plan, subject: Subject, out: Path, jobs: int, say: Callable[[str], None], progress: Progress
-) -> None:
-    with writing_to(out), bench(plan.split, jobs) as submit:
+    plan: plans.Plan, subject: Subject, out: Path, pool: Pool, say: Callable[[str], None], progress: Progress
+) -> list[Row]:
+    """Gives its conclusions."""
+    jobs = pool.width
+    with writing_to(out), bench(plan.split, pool, jobs) as submit:
         shelf = Shelf(out / SHELF, plan.split)
         choosing = shelf.missing(plan.choosing())
         left = shelf.missing([*choosing, *plan.comparing(shelf.done)])
@@ -75,22 +72,23 @@ def run_study(
             say(expected_time(left, plan.split, submit, jobs))
         _work("Choosing", choosing, submit, shelf, progress)
         _work("Comparing", shelf.missing(plan.comparing(shelf.done)), submit, shelf, progress)
-        _write(plan.results(shelf.done), subject, out)
+        return _write(plan.results(shelf.done), subject, out)
 
 
-def _write(results: Results, subject: Subject, out: Path) -> None:
-    tables = study_tables.for_files(results, subject.units) | {
-        "conclusions": study_conclusions.as_rows(results)
-    }
-    for name, rows in tables.items():
-        headings = list(dict.fromkeys(heading for row in rows for heading in row))
-        if rows:
-            write_table(
-                out / f"{name}.csv", headings, ([_cell(row.get(h)) for h in headings] for row in rows)
-            )
-        else:
-            (out / f"{name}.csv").unlink(missing_ok=True)  # it would be an earlier study's
+def _write(results: Results, subject: Subject, out: Path) -> list[Row]:
+    conclusions = study_conclusions.as_rows(results)
+    for name, rows in (study_tables.for_files(results, subject.units) | {"conclusions": conclusions}).items():
+        write_rows(out / f"{name}.csv", rows)
     write_study(results, subject, out / "report.html")
+    return conclusions
+
+
+def write_rows(path: Path, rows: Sequence[Row]) -> None:
+    headings = list(dict.fromkeys(heading for row in rows for heading in row))
+    if rows:
+        write_table(path, headings, ([_cell(row.get(heading)) for heading in headings] for row in rows))
+    else:
+        path.unlink(missing_ok=True)  # it would be an earlier study's
 
 
 def _cell(value: object) -> object:

@@ -10,6 +10,7 @@ from loadvane import clock
 from loadvane.config.models import MEMBERS
 from loadvane.config.settings import Settings
 from loadvane.files.reading import Progress
+from loadvane.fleet.pool import Pool
 from loadvane.pipeline.roster import Roster
 from loadvane.store.database import open_database, transaction
 from loadvane.store.tunings import Tuning, drop_tuning, keep_tuning
@@ -21,9 +22,14 @@ from loadvane_models.experiments.piece import Piece
 from loadvane_models.experiments.search import optuna_search, published_search
 
 SEARCH_SHARE = 0.75
+NICENESS = 10  # the daemon is likely to be running on the same computer
 LEAST_HISTORY = timedelta(weeks=8)
 _TICK_SECONDS = 0.5
-_NICENESS = 10  # the daemon is likely to be running on the same computer
+
+
+def check_search(search: str) -> None:
+    if search == "optuna" and (install := how_to_get("optuna", "tune")):
+        raise StudyError(f"--search optuna needs Optuna. {install}")
 
 
 def tune_site(
@@ -31,12 +37,11 @@ def tune_site(
     name: str,
     search: str,
     deadline: float,
+    pool: Pool,
     jobs: int,
     progress: Progress,
 ) -> list[str]:
-    """Ends by `deadline`, on the monotonic clock. Gives a summary for a person."""
-    if search == "optuna" and (install := how_to_get("optuna", "tune")):
-        raise StudyError(f"--search optuna needs Optuna. {install}")
+    """Ends by `deadline`, on the monotonic clock, and takes `jobs` of the pool. Gives a summary."""
     make_search = optuna_search if search == "optuna" else published_search
     with open_database(settings.state_dir) as db:
         roster = Roster.load(db, settings, name)
@@ -51,12 +56,12 @@ def tune_site(
         member: Trials(member, models, make_search(member, models.given(member)), roster.tuned.get(member))
         for member in MEMBERS
     }
-    with bench(split, jobs, _NICENESS) as submit:
+    with bench(split, pool, jobs) as submit:
         _search(trials.values(), submit, jobs, SEARCH_SHARE * (deadline - time.monotonic()), progress)
     # Each member's defaults and finalist get an equal share of what is left.
     longest = (deadline - time.monotonic()) * jobs / (2 * len(MEMBERS) * len(JUDGING_SEEDS))
     finalists = {member: own.finalists(longest) for member, own in trials.items()}
-    with bench(split, jobs, _NICENESS) as submit:
+    with bench(split, pool, jobs) as submit:
         pieces = [piece for member, own in trials.items() for piece in own.judging(finalists[member])]
         done = _judge(set(pieces), submit, deadline, progress)
     verdicts = {member: own.verdict(finalists[member], done) for member, own in trials.items()}

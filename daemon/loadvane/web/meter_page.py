@@ -117,7 +117,7 @@ def alarm_chart(db: Database, subject: Subject, alarm: Alarm, now: int) -> Figur
     record = record_of(db, subject, start, end, [alarm])
     if is_in_days(record):
         return console_charts.days_chart(record, start, end)
-    return Finding(alarm, record, "", subject.site.timezone, min(end, latest)).chart()
+    return Finding(alarm, record, subject.site.timezone, min(end, latest)).chart()
 
 
 def days_around(alarm: Alarm, timezone: str, now: int) -> Days:

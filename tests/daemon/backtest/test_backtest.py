@@ -41,7 +41,7 @@ def backtest(folder, table, *flags):
 
 def set_up(folder, table, *meters):
     table.to_csv(folder / "history.csv")
-    return from_file(folder / "history.csv", ReadOptions(), Building(meters), folder, lambda *_: None)
+    return from_file(folder / "history.csv", ReadOptions(), Building(meters), lambda *_: None)
 
 
 def kinds(setup):

@@ -66,7 +66,7 @@ def page(tmp_path_factory):
         add_alarm(db, "False", 9, state=State.DISMISSED, amount=5000, amount_unit="kWh")
         add_alarm(db, "Gateway", 20, Kind.GATEWAY, meter="")
         add_alarm(db, MARKUP, 30, meter=MARKUP, state=State.OPEN, amount=-7, amount_unit=MARKUP)
-        write_report(db, SETTINGS, ["hq"], folder / "report.html", START, MARKUP)
+        write_report(db, SETTINGS, "hq", folder / "report.html", START, MARKUP)
 
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=find_program("chromium"))
@@ -133,11 +133,11 @@ def test_the_buttons_move_a_meters_chart(page):
 def test_an_empty_period_says_so(db, tmp_path):
     add_meter(db, "main")
 
-    write_report(db, SETTINGS, ["hq"], tmp_path / "report.html", TIMES.stop, "Later")
+    write_report(db, SETTINGS, "hq", tmp_path / "report.html", TIMES.stop, "Later")
 
     assert "no meter has readings in this period" in (tmp_path / "report.html").read_text(encoding="utf-8")
     with pytest.raises(ReportError, match="absent"):
-        write_report(db, SETTINGS, ["hq"], tmp_path / "absent" / "report.html", None, "Nowhere")
+        write_report(db, SETTINGS, "hq", tmp_path / "absent" / "report.html", START, "Nowhere")
 
 
 @pytest.mark.parametrize(("kind", "is_shown"), [(Kind.SUSTAINED, True), (Kind.ABSURD, False)])

@@ -58,7 +58,7 @@ def test_the_laxer_outcome_is_that_of_a_backtest_with_that_setting(rig, db, tmp_
 def test_the_report_names_the_alarms_that_differ(rig, tmp_path):
     stricter, _, laxer = outcomes(rig.db, rig.settings, "hq", START, rig.alarms())
 
-    write_report(rig.db, rig.settings, ["hq"], tmp_path / "report.html", START, "Office")
+    write_report(rig.db, rig.settings, "hq", tmp_path / "report.html", START, "Office")
 
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     section = page.partition('<section id="sensitivity">')[2].partition("</section>")[0]

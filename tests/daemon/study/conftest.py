@@ -22,7 +22,7 @@ def bench_here():
 
     def make(run=lambda piece, split: piece.run(split)):
         @contextmanager
-        def bench(split, jobs, niceness=0):
+        def bench(split, pool, jobs):
             yield lambda piece: Inline().submit(lambda: Timed(run(piece, split), 0.5))
 
         return bench

@@ -157,3 +157,22 @@ def test_published_says_how_long_it_will_take_before_it_starts(tmp_path, command
 def test_readings_that_cannot_be_studied_are_refused(study, tmp_path, rows, options, message):
     with pytest.raises(LoadvaneError, match=message):
         study(tmp_path, *options, table=readings().iloc[rows])
+
+
+def test_many_files_are_studied_each_as_it_would_be_alone(
+    finished, tmp_path, command, bench_here, monkeypatch
+):
+    monkeypatch.setattr(running, "bench", bench_here())
+    monkeypatch.setattr(plan, "DEFAULT", TINY)
+    (tmp_path / "in").mkdir()
+    for name, rows in {"hq": 600, "hut": 100, "twin": 600}.items():
+        readings().iloc[:rows].to_csv(tmp_path / "in" / f"{name}.csv")
+        shutil.copytree(finished / running.SHELF, tmp_path / "out" / "sites" / name / running.SHELF)
+
+    done = command("study", tmp_path / "in", "--meter", "main", "--out", tmp_path / "out")
+
+    assert done.exit_code == 3
+    assert "hut.csv): No meter has enough readings" in done.output
+    together = table(tmp_path / "out", "conclusions").set_index("site")
+    assert list(together.index.unique()) == ["hq", "twin"]
+    assert together.loc["twin"].reset_index(drop=True).equals(table(finished, "conclusions"))

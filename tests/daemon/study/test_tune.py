@@ -8,6 +8,7 @@ import pytest
 from loadvane.config.loading import load_settings
 from loadvane.config.models import Models
 from loadvane.errors import LoadvaneError
+from loadvane.fleet.pool import open_pool
 from loadvane.store.models import trainings_of
 from loadvane.store.tunings import Tuning, keep_tuning, tunings_of
 from loadvane.study import tuning
@@ -87,6 +88,19 @@ def test_an_earlier_tuning_stays_only_while_it_beats_the_defaults(tune, db, its_
     assert tuned_alpha(db) == left
 
 
+def test_every_site_is_tuned_though_one_cannot_be_and_none_is_dropped_unnamed(tune, db, tmp_path):
+    empty = '[sites.annex]\ntimezone = "UTC"\npoints.main = { kind = "power" }\n[sites.hq]'
+    (tmp_path / "loadvane.toml").write_text(SETTINGS.replace("[sites.hq]", empty), encoding="utf-8")
+
+    said = tune(errors=lambda alpha, seed: alpha == 0.1 and (8, 9))
+
+    assert "1 of 2 sites failed" in said
+    assert 'No meter of "annex" has readings' in said
+    with pytest.raises(LoadvaneError, match="Give --site"):
+        tune("--drop")
+    assert tuned_alpha(db) == 0.1
+
+
 def test_a_real_search_replaces_a_bad_earlier_tuning(tune, db):
     keep_tuning(db, "hq", "ensemble", Tuning(EARLIER | {"lasso_alpha": 50.0}, 0, 0.1))
     assert "ensemble: tried 9 settings" in tune()
@@ -105,7 +119,7 @@ def test_when_time_runs_out_the_workers_stop_and_nothing_changes(rig, db, tmp_pa
 def test_a_worker_process_gives_what_this_one_does(rig, db):
     split = load_split(db, rig.runner.roster, longest=YEAR)
     piece = EnsembleRun(rig.runner.roster.options.ensemble, 0)
-    with bench(split, 1) as submit:
+    with open_pool(1, None) as pool, bench(split, pool, 1) as submit:
         assert submit(piece).result().outcome["main"].test == pytest.approx(piece.run(split)["main"].test)
 
 

@@ -1,0 +1,1 @@
+"""Run many jobs, and many sites, on the cores of this computer or on a Dask cluster."""
