@@ -20,7 +20,7 @@ class Timed(NamedTuple):
 
 
 def time_numbered(days: Ints, clocks: Ints, has_use: Mask, timezone: str, *, stamps_end: bool) -> Timed:
-    """In the file's order: each cell's date, its number as a time of day, and whether it reads other than 0."""
+    """In the file's order: each cell's date, its number as a time of day, and whether it is not 0."""
     numbers = np.unique(clocks)
     length = min(int(np.diff(numbers).min(initial=HOUR)), HOUR)
     first = 0 if numbers[:1].tolist() == [0] else length
