@@ -3,7 +3,7 @@ PROCESSOR ?= $(shell uname -m)
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 
-.PHONY: bundle fixture settings demo test lint
+.PHONY: bench bundle fixture settings demo test lint
 
 demo: .venv/.installed
 	@$(BIN)/loadvane demo
@@ -16,6 +16,10 @@ lint: .venv/.installed-dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# ONLY names some of them, as in: make bench ONLY="ingest cycle"
+bench: .venv/.installed-dev .venv/chronos/.installed
+	@scripts/with-servers $(BIN)/python -m benchmarks $(ONLY)
 
 # For a gateway with no internet. PYTHON is the same version as the gateway's; PROCESSOR is x86_64 or aarch64.
 bundle:
@@ -38,4 +42,11 @@ fixture: .venv/.installed-dev
 
 .venv/.installed-dev: .venv/.installed
 	$(PIP) install --editable '.[dev]'
+	@touch $@
+
+# The peer of one benchmark. Its libraries stay out of loadvane's own environment.
+.venv/chronos/.installed: | .venv/.installed
+	$(PYTHON) -m venv .venv/chronos
+	scripts/get-cpu-torch .venv/chronos/bin/python install
+	.venv/chronos/bin/python -m pip --quiet --disable-pip-version-check install chronos-forecasting==3.0.0
 	@touch $@

@@ -2,6 +2,9 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from importlib import import_module
+
+from loadvane.logs import configure_logs
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,11 @@ class Row:
 
 def within_limit(job: str, measured: float, limit: float, unit: str) -> Row:
     return Row(job, f"{measured:.3g} {unit}", f"limit: {limit:g} {unit}", measured / limit, Target(at_most=1))
+
+
+def rows_of(benchmark: str) -> list[Row]:
+    configure_logs("error")
+    return list(import_module(f"benchmarks.{benchmark}").rows())
 
 
 def print_rows(rows: Iterable[Row]) -> list[Row]:
