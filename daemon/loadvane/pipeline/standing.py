@@ -16,7 +16,7 @@ def stage_of(meter: MeterState | None) -> Stage:
         return "waiting"
     if not meter.comparator.ready:
         return "learning"
-    return "trained" if meter.blend.stage == "trained" else "profile"
+    return "trained" if meter.blend.is_trained else "profile"
 
 
 def standings_of(state: SiteState) -> list[Standing]:

@@ -1,18 +1,15 @@
 """Where jobs run: in a process that exits when idle, or in this one."""
 
 import os
-import signal
-import time
 from collections.abc import Callable
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import suppress
-from pathlib import Path
-from threading import Lock, Thread
+from importlib.util import find_spec
+from threading import Lock
 from typing import Any, ParamSpec, TypeVar
 
 import loky
-import pandas as pd
 
+from loadvane.worker.birth import prepare
 from loadvane.worker.jobs import training_seconds
 
 Arguments = ParamSpec("Arguments")
@@ -69,8 +66,8 @@ class Worker(Executor):
             self._process = self._process or loky.ProcessPoolExecutor(
                 1,
                 timeout=IDLE_SECONDS,
-                initializer=_step_back,
-                initargs=(self._niceness, os.getpid()),
+                initializer=prepare,
+                initargs=(self._niceness, os.getpid(), find_spec("pyarrow") is not None),
                 env=WORKER_ENVIRONMENT,
             )
             process: Executor = self._process
@@ -140,20 +137,3 @@ def why_failed(error: BaseException) -> str:
     if isinstance(error, MemoryError | loky.BrokenProcessPool):
         return "its process died, most likely for want of memory"
     return f"an error ({type(error).__name__}), which the log shows"
-
-
-def _exit_with(parent: int) -> None:
-    """A daemon that is killed cannot stop its workers, and training would go on for nobody."""
-    while os.getppid() == parent:
-        time.sleep(0.5)
-    os._exit(1)
-
-
-def _step_back(niceness: int, parent: int) -> None:
-    os.nice(niceness)
-    pd.set_option("mode.string_storage", "python")  # the daemon has no Arrow to read the results with
-    Thread(target=_exit_with, args=(parent,), daemon=True).start()
-    with suppress(OSError):  # when memory runs out, Linux is to kill this and not the daemon
-        Path("/proc/self/oom_score_adj").write_text("1000", encoding="ascii")
-    # Ctrl-C reaches the whole process group, but it is for the daemon to stop its workers.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)

@@ -1,7 +1,6 @@
 """Combines a meter's forecasts by their recent errors, and learns a 90 % interval around the result."""
 
 from math import copysign, exp, inf, isclose
-from typing import Literal
 
 from msgspec import Struct, field
 
@@ -14,9 +13,6 @@ CLUSTER_ENSEMBLE = "cluster_ensemble"
 BLEND = "blend"
 LAST_VALUE = "last_value"
 
-Stage = Literal["collecting", "profile", "trained"]
-
-_COLLECTING_DAYS = 3
 _MEMORY = 300  # steps over which errors are averaged
 _PROBATION = 12  # steps that a new member is watched for before it may join
 _SHARPNESS = 10  # a member with 7 % more error gets half the weight
@@ -70,15 +66,11 @@ class Blend(Struct):
     reach_below: float = _FIRST_REACH
     reach_above: float = _FIRST_REACH
     last_value: float | None = None
-    last_day: int | None = None
-    days: int = 0
     been_negative: bool = False
 
     @property
-    def stage(self) -> Stage:
-        if any(weight > 0 for member, weight in self.weights().items() if member != PROFILE):
-            return "trained"
-        return "profile" if self.days > _COLLECTING_DAYS else "collecting"
+    def is_trained(self) -> bool:
+        return any(weight > 0 for member, weight in self.weights().items() if member != PROFILE)
 
     def weights(self) -> dict[str, float]:
         """The shares of the members that took part in the last step."""
@@ -114,8 +106,6 @@ class Blend(Struct):
         self.present = list(members)
         self.last_value = actual
         self.been_negative |= actual < 0
-        self.days += moment.day != self.last_day
-        self.last_day = moment.day
 
     def _learn_errors(self, members: dict[str, float], forecast: Forecast, actual: float) -> float:
         """Returns the blend's miss, as it was counted."""

@@ -46,7 +46,7 @@ class SiteModel(Struct, frozen=True):
         return msgspec.msgpack.encode(self)
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=1)
 def load(model: bytes) -> SiteModel:
     return msgspec.msgpack.decode(model, type=SiteModel)
 

@@ -26,13 +26,13 @@ def noise(count, seed=0):
 
 def test_a_member_joins_only_when_it_beats_the_profile():
     blend, readings = Blend(), 100 + noise(600)
-    assert blend.stage == "collecting"
+    assert not blend.is_trained
 
     run(blend, readings, profile=103, ga_tcn=110)
-    assert (blend.stage, blend.weights()) == ("profile", {"profile": 1, "ga_tcn": 0})
+    assert (blend.is_trained, blend.weights()) == (False, {"profile": 1, "ga_tcn": 0})
 
     run(blend, readings, profile=103, ga_tcn=110, cluster_ensemble=100)
-    assert blend.stage == "trained"
+    assert blend.is_trained
     assert blend.weights()["cluster_ensemble"] > 0.9
     assert blend.recent_errors()["blend"] < blend.recent_errors()["last_value"]
 
@@ -42,7 +42,7 @@ def test_the_profile_stands_in_for_members_that_fall_away():
     run(blend, 100 + noise(200), profile=103, ga_tcn=100)
 
     assert run(blend, [100], profile=103)[0] == pytest.approx([103], abs=0.5)
-    assert blend.stage == "profile"
+    assert not blend.is_trained
 
 
 def test_a_habit_that_no_member_has_learned_is_partly_made_up_for():
