@@ -37,7 +37,10 @@ class _Client(Client):
             start += sum(VariableByteIntegers.decode(packet[start:]))  # type: ignore[no-untyped-call]
         message.dup, message.qos, message.retain = bool(header & _DUP), qos, bool(header & _RETAIN)
         message.payload = packet[start:]
-        self._handle_on_message(message)
+        # No client has callbacks by topic, and paho's search for them leaves garbage for the collector.
+        if self._on_message:
+            with self._in_callback_mutex:
+                self._on_message(self, self._userdata, message)
         if qos and not self._manual_ack:
             return self._send_puback(message.mid)
         return MQTTErrorCode.MQTT_ERR_SUCCESS

@@ -16,7 +16,7 @@ from loadvane.influx.client import InfluxClient, InfluxError
 from loadvane.influx.delivery import Refusal, deliver
 from loadvane.influx.measurements import Line, read_page
 from loadvane.store import spool
-from loadvane.store.database import Database, defer_syncs, open_database, transaction
+from loadvane.store.database import Database, defer_syncs, open_database, snapshot, transaction
 from loadvane.store.problems import Problem, report_problems
 
 FULL_BATCH = 5000
@@ -84,11 +84,12 @@ class Forwarder:
         """Take a page from each of as many ranges as fill a batch."""
         lines: list[Line] = []
         progress = []
-        while ranges and len(lines) < self._batch and not stop.is_set():
-            unsent = ranges.popleft()
-            page = read_page(db, unsent, self._batch - len(lines))
-            lines += page.lines
-            progress.append((unsent.id, page.rest))
+        with snapshot(db):
+            while ranges and len(lines) < self._batch and not stop.is_set():
+                unsent = ranges.popleft()
+                page = read_page(db, unsent, self._batch - len(lines))
+                lines += page.lines
+                progress.append((unsent, page.rest))
         refusals = self._deliver(lines, stop)
         with transaction(db):
             spool.mark_sent(db, progress)

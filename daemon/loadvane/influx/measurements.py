@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
-from typing import NamedTuple
 
 import msgspec
 import pandas as pd
@@ -38,7 +37,7 @@ class Line(msgspec.Struct, gc=False):
     position: int  # within the source's range
 
 
-class Page(NamedTuple):
+class Page(msgspec.Struct):
     lines: list[Line]
     rest: int  # where the rest of the range starts
 

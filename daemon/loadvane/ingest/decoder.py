@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any
 
 from loadvane.config.settings import Settings
@@ -51,7 +51,7 @@ class Decoder:
         self._report = report
         self._own_prefix = settings.mqtt.prefix + "/"
         self._index = FilterIndex[tuple[str, Feed]]()
-        self._route = lru_cache(_CACHED_ROUTES)(self._find_route)
+        self._routes: dict[str, _Route] = {}
         self.filters = disjoint(topic for feed in self.feeds for topic in self._enlist(feed))
 
     def decode(self, topic: str, payload: bytes, now: int, *, is_fresh: bool = True) -> list[Sample]:
@@ -128,8 +128,12 @@ class Decoder:
             self._index.add(each, (role, feed))
         return [each for each, _ in roles]
 
-    def _find_route(self, topic: str) -> _Route:
-        route = _Route(topic)
+    def _route(self, topic: str) -> _Route:
+        if route := self._routes.get(topic):
+            return route
+        if len(self._routes) >= _CACHED_ROUTES:
+            self._routes.clear()
+        route = self._routes[topic] = _Route(topic)
         for (role, feed), names in () if topic.startswith(self._own_prefix) else self._index.find(topic):
             if role == "data":
                 route.taps.setdefault(feed.form, []).append(Tap(feed, names))

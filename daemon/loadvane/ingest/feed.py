@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 from loadvane.config.point import Point
@@ -29,6 +30,7 @@ class Target:
 
 Sample = tuple[Target, int | None, float | None]  # with no time it is "on arrival"; with no value, a gap
 Report = Callable[[str, RefusalError], None]  # takes the topic, or site/point
+_shared_path = lru_cache(maxsize=1024)(split_path)  # one copy stays in the processor's cache
 
 
 class Feed:
@@ -91,7 +93,7 @@ class Feed:
         return found
 
     def _sample(self, target: Target, stated: object, scopes: Scopes, names: Names, now: int) -> Sample:
-        time = self.clock and self.clock.read(scopes, names, now, target.stated_time)
+        time = self.clock.read(scopes, names, now, target.stated_time) if self.clock else None
         target.stated_time = time or target.stated_time
         if self._quality is not None:
             quality = self._quality.look(scopes, names)
@@ -136,7 +138,7 @@ class Feed:
         time: Sequence[str] | None
         unit: Sequence[str] | None
         if self.form in ("json", "bare"):
-            value = split_path(name) if name else ()
+            value = _shared_path(name) if name else ()
             time, unit = (split_path(path) if path else None for path in (point.time, point.unit_from))
             where = {split_path(path): wanted for path, wanted in point.where.items()}
         elif self.form == "line":

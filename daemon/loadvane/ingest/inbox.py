@@ -38,9 +38,8 @@ class Inbox:
         self.ledger.listened_until = min(max([*heard, presence.time if presence else 0]), now())
         self.early_in_a_row = 0  # messages dated in the future, since the last that had a likely time
         self.is_catching_up = False
-        self.messages = self.counted_bad = (
-            0  # since the intake last took them, and how many of the tally it has
-        )
+        self.messages = 0  # since the intake last took their count
+        self.counted_bad = 0  # how much of the tally it has taken
         self.unacknowledged: list[int] = []
         self._db, self._settings, self._presence_at = db, settings, 0
         self._is_early = False

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from threading import Event
 
 import structlog
+from paho.mqtt.client import MQTTv5
 
 from loadvane.broker import KEEPALIVE_SECONDS, MAX_RETRY_SECONDS, make_client
 from loadvane.clock import MINUTE, SECOND, JumpWatch, now
@@ -14,12 +15,13 @@ from loadvane.ingest.decoder import Decoder
 from loadvane.ingest.formats.sparkplug import rebirth_request
 from loadvane.ingest.inbox import Inbox
 from loadvane.ingest.link import BrokerError, Link
-from loadvane.ingest.pace import MOST_READINGS, Pace
+from loadvane.ingest.pace import LARGEST_BATCH, Pace
 from loadvane.store.database import Database, installation_id, open_database, transaction
 from loadvane.store.intake import replace_subscriptions, subscriptions
 from loadvane.store.problems import Problem, report_problems
 
 _IDLE_SECONDS = 0.5
+_NEWS_HELD_SECONDS = 15
 _STALLED_SECONDS = 90
 _RESUBSCRIBE_SECONDS = 60
 _EARLY_IN_A_ROW = 20
@@ -39,6 +41,7 @@ class Intake:
         self._problem: str | None = "Not yet connected to the broker."
         self._figures = {"messages": 0, "readings": 0, "bad_messages": 0, "connections": 0}
         self._last_turn = time.monotonic()
+        self._news_since: float | None = None  # of readings that `on_readings` has not been called for
         self._rebirths_asked: dict[str, int] = {}
         self._wanted, self._jumps, self._is_all_early = settings, JumpWatch(), False
 
@@ -139,7 +142,7 @@ class Intake:
         while not stop.is_set():
             while link.unanswered and not stop.is_set():
                 link.turn(_IDLE_SECONDS)
-                if inbox.ledger.unwritten > MOST_READINGS:
+                if inbox.ledger.unwritten > LARGEST_BATCH:
                     self._commit(inbox)
             count = len(inbox.unacknowledged)
             self._settle(link, inbox)
@@ -151,7 +154,8 @@ class Intake:
 
     def _listen(self, link: Link, inbox: Inbox, stop: Event) -> None:
         """Until a stop, or new settings."""
-        subscribed_at, pace, wait = time.monotonic(), Pace(), _IDLE_SECONDS
+        subscribed_at, wait = time.monotonic(), _IDLE_SECONDS
+        pace = Pace(has_asked_for_window=link.client.protocol == MQTTv5)
         while not stop.is_set() and self._wanted is self._settings:
             if link.refused and time.monotonic() - subscribed_at > _RESUBSCRIBE_SECONDS:
                 subscribed_at = time.monotonic()
@@ -174,7 +178,7 @@ class Intake:
             if not wait:
                 self._settle(link, inbox)
                 inbox.note_listening()
-                pace.note_commit(time.monotonic(), *waiting)
+                pace.note_commit(present, time.monotonic(), *waiting)
                 wait = _IDLE_SECONDS
             if self._settings.mqtt.sparkplug_rebirth:
                 self._ask_for_rebirths(link, inbox.decoder.sparkplug.rebirths_wanted)
@@ -190,13 +194,17 @@ class Intake:
         inbox.tally.sum_up()
 
     def _commit(self, inbox: Inbox) -> None:
-        stored = inbox.commit()
+        stored, is_lull = inbox.commit(), not inbox.messages
         self._figures["readings"] += stored
         self._figures["messages"] += inbox.messages
         self._figures["bad_messages"] += inbox.tally.total - inbox.counted_bad
         inbox.messages, inbox.counted_bad = 0, inbox.tally.total
         self._is_all_early = inbox.early_in_a_row >= _EARLY_IN_A_ROW
-        if stored:
+        if stored and self._news_since is None:
+            self._news_since = time.monotonic()
+        # Told at each commit of a flood, the pipeline would roll the same open step up again and again.
+        if self._news_since and (is_lull or time.monotonic() - self._news_since > _NEWS_HELD_SECONDS):
+            self._news_since = None
             self._on_readings()
 
     def _ask_for_rebirths(self, link: Link, wanted: set[str]) -> None:

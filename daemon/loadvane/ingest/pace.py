@@ -1,54 +1,77 @@
-"""When to commit. Each commit costs processor time and wears flash, but until then nothing is acknowledged,
-and a broker stops sending when its window of unacknowledged messages is full. MQTT does not tell its size.
+"""When to commit.
+
+Each commit costs processor time and wears flash. But until then nothing is acknowledged, and a broker stops
+sending once its window of unacknowledged messages is full. MQTT does not tell its size, so that is learned.
 """
 
 from math import inf
 
 from loadvane.broker import RECEIVE_MAXIMUM
 
-MOST_READINGS = 50_000
-_MOST_MESSAGES = RECEIVE_MAXIMUM // 2  # the other half is for what comes during the commit
+LARGEST_BATCH = RECEIVE_MAXIMUM - 10_000  # messages or readings; the rest is for what comes during the commit
 _FEW = 10  # messages; no common broker's default window is smaller
-_DRAINED_SECONDS = 0.001
-_QUIET_SECONDS = 0.1
 _IDLE_SECONDS = 0.25  # a broker that says nothing for so long after its acknowledgements has no backlog
-_BUSY_BATCH_SECONDS = 2.0
-_TRICKLE_BATCH_SECONDS = 10.0
-_PROMPT_COMMITS = 30  # of a few messages each, that may be made before they count as a trickle
+
+# The silence that ends a batch: while the window has room, when it may be full, and to try whether it is.
+_QUIET_SECONDS, _DRAINED_SECONDS, _TRIAL_SECONDS = 0.1, 0.001, 0.05
+_TRIAL_EVERY_SECONDS = 2.0
+
+_STREAM_BATCH_SECONDS, _TRICKLE_BATCH_SECONDS = 5.0, 10.0
+_PROMPT_COMMITS = 30  # may be made at a mere pause; then batches run their full time. Time earns them back.
 
 
 class Pace:
     """For one connection. Times are in seconds, on the monotonic clock."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, has_asked_for_window: bool) -> None:
+        # Unasked, Mosquitto lets hundreds through after an acknowledgement, but then only 20. No more than a
+        # few can then be relied on, and a trial would only fill its queue.
+        self._widest = RECEIVE_MAXIMUM if has_asked_for_window else _FEW
+        self._next_trial = -inf if has_asked_for_window else inf
         self._window = 0  # the broker has shown that it is at least this
         self._began: float | None = None
-        self._heard = self._committed = self._credit_full_at = -inf
+        self._heard = self._committed = -inf
+        self._last_silence, self._last_unacknowledged = 0.0, 0
+        self._prompt_commits = float(_PROMPT_COMMITS)
 
     def hear(self, now: float) -> None:
         self._heard = now
         if self._began is None:
             self._began = now
+            # A silence that ended as soon as it was acknowledged: the window was full after all.
+            if self._last_unacknowledged and now - self._committed < min(
+                self._last_silence / 2, _IDLE_SECONDS
+            ):
+                self._window = min(self._window, self._last_unacknowledged)
 
     def patience(self, now: float, messages: int, unacknowledged: int, readings: int) -> float:
-        """How much longer to wait for more before committing these. None is left at 0."""
-        if self._began is None or readings >= MOST_READINGS or messages >= _MOST_MESSAGES:
+        """How much longer to wait for more, before committing these."""
+        if self._began is None or max(messages, readings) >= LARGEST_BATCH:
             return 0
-        may_try_more = self._began - self._committed >= _IDLE_SECONDS
-        if unacknowledged >= max(self._window, _FEW if may_try_more else 1):
-            due = min(self._heard + _DRAINED_SECONDS, self._began + _BUSY_BATCH_SECONDS)
-        elif messages < _FEW and self._credit_full_at - now > _PROMPT_COMMITS * _TRICKLE_BATCH_SECONDS:
-            due = self._began + _TRICKLE_BATCH_SECONDS
+        was_idle = self._began - self._committed >= _IDLE_SECONDS
+        if unacknowledged >= max(self._window, _FEW if was_idle else 1):
+            silence = _TRIAL_SECONDS if self._heard >= self._next_trial else _DRAINED_SECONDS
+        elif messages and self._prompt_commits_at(self._began) < 1:
+            silence = inf
         else:
-            due = min(self._heard + _QUIET_SECONDS, self._began + _BUSY_BATCH_SECONDS)
-        return max(due - now, 0)
+            silence = _QUIET_SECONDS
+        longest = _TRICKLE_BATCH_SECONDS if messages < _FEW else _STREAM_BATCH_SECONDS
+        return max(min(self._heard + silence, self._began + longest) - now, 0)
 
-    def note_commit(self, now: float, messages: int, unacknowledged: int) -> None:
+    def note_commit(self, began: float, ended: float, messages: int, unacknowledged: int) -> None:
+        self._began = None
         if not messages:
-            self._began = None
             return
-        if messages < _FEW:
-            most_debt = now + (_PROMPT_COMMITS + 2) * _TRICKLE_BATCH_SECONDS
-            self._credit_full_at = min(max(self._credit_full_at, now) + _TRICKLE_BATCH_SECONDS, most_debt)
-        self._window = max(self._window, unacknowledged)
-        self._began, self._committed = None, now
+        if unacknowledged == self._window and self._heard >= self._next_trial:
+            self._next_trial = ended + _TRIAL_EVERY_SECONDS
+        was_forced = unacknowledged > _FEW and unacknowledged >= self._window
+        self._prompt_commits = max(self._prompt_commits_at(ended) - (not was_forced), 0)
+        self._window = min(max(self._window, unacknowledged), self._widest)
+        self._committed, self._last_silence, self._last_unacknowledged = (
+            ended,
+            began - self._heard,
+            unacknowledged,
+        )
+
+    def _prompt_commits_at(self, now: float) -> float:
+        return min(self._prompt_commits + (now - self._committed) / _TRICKLE_BATCH_SECONDS, _PROMPT_COMMITS)

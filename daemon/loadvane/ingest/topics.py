@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
 from itertools import zip_longest
 from typing import Generic, TypeVar
 
@@ -24,13 +25,23 @@ class Pattern:
 
     def match(self, text: str, names: Names) -> Names | None:
         """`names` and those that `text` adds, unless it does not fit or contradicts them."""
-        if len(text) > MAX_NAME or not (match := self._regex.fullmatch(text)):
+        found = _match(self, text) if len(text) <= MAX_NAME else None
+        if found is None or not names:
+            return found
+        both = {**names, **found}
+        return both if names.items() <= both.items() else None
+
+    def parts_of(self, text: str) -> Names | None:
+        if not (match := self._regex.fullmatch(text)):
             return None
-        found = dict(names)
+        found: dict[str, str] = {}
         for placeholder, part in zip(self._placeholders, match.groups(), strict=True):
             if found.setdefault(placeholder, part) != part:
                 return None
         return found
+
+
+_match = lru_cache(maxsize=4096)(Pattern.parts_of)  # a device's keys are the same in each message
 
 
 class FilterIndex(Generic[Item]):
@@ -60,7 +71,17 @@ class FilterIndex(Generic[Item]):
 
 
 def fill(template: str, names: Names) -> str:
-    return PLACEHOLDER.sub(lambda match: names.get(match[1], match[0]), template)
+    text, placeholders = _parts(template)
+    for placeholder, after in placeholders:
+        text += names.get(placeholder, f"{{{placeholder}}}") + after
+    return text
+
+
+@lru_cache(maxsize=1024)
+def _parts(template: str) -> tuple[str, list[tuple[str, str]]]:
+    """The text before the first placeholder, and each placeholder with the text after it."""
+    first, *rest = PLACEHOLDER.split(template)
+    return first, list(zip(rest[::2], rest[1::2], strict=True))
 
 
 def as_filter(topic: str) -> str:

@@ -1,6 +1,7 @@
 """Keep the resident process small."""
 
 import ctypes
+import gc
 import platform
 import sys
 
@@ -9,8 +10,11 @@ _M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8  # of mallopt(3)
 
 def economise() -> None:
     """Call it before pandas is imported, and before any thread is started."""
-    # pandas would load Arrow, which only the reading of files needs.
-    sys.modules.setdefault("pyarrow", None)  # type: ignore[arg-type]
+    # pandas and pint load these if they are installed, but only files, workers and fleets need them.
+    for unneeded in ("pyarrow", "scipy", "dask"):
+        sys.modules.setdefault(unneeded, None)  # type: ignore[arg-type]
+    # At Python's 700, a flood of messages has all the settings searched for garbage several times a second.
+    gc.set_threshold(10_000)
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)
         # Otherwise each thread has a heap of its own, which stays as large as its busiest moment made it.

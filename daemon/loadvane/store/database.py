@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from importlib.resources import files
 from pathlib import Path
 
@@ -21,7 +21,8 @@ def open_database(state_dir: Path, *, durable: bool = True) -> Iterator[Database
     with ExitStack() as stack:
         try:
             make_state_folder(state_dir)
-            db = stack.enter_context(closing(sqlite3.connect(path, WAIT_SECONDS, isolation_level=None)))
+            db = sqlite3.connect(path, timeout=WAIT_SECONDS, isolation_level=None)
+            stack.callback(db.close)
             # Before the first read, as SQLite gives its log the mode and the owner of the database.
             for name in DATABASE_FILES:
                 keep_private(state_dir / name)
@@ -41,6 +42,14 @@ def open_database(state_dir: Path, *, durable: bool = True) -> Iterator[Database
 def transaction(db: Database) -> Iterator[None]:
     """All or nothing. Keep it short: every other writer waits for it."""
     db.execute("BEGIN IMMEDIATE")
+    with db:
+        yield
+
+
+@contextmanager
+def snapshot(db: Database) -> Iterator[None]:
+    """For many small queries, which would otherwise each take and release a lock. No writer waits for it."""
+    db.execute("BEGIN")
     with db:
         yield
 

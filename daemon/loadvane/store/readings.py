@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from loadvane.store.database import Database
 from loadvane.store.spool import mark_unsent
 
-Row = tuple[int, int, float | None, int | None, int]  # point, time, value, span, flags
+Row = tuple[int, int, float | None, int | None, int]  # point, time, value, span (or 0), flags
 READING = np.dtype([("time", np.int64), ("value", np.float64), ("span", np.int64), ("flags", np.int64)])
 _ROWS_A_STATEMENT = 100  # which takes half the time of a statement for each
 
@@ -23,14 +23,17 @@ def add_readings(db: Database, rows: Iterable[Row], heard_at: int | None = None)
     for start in range(0, len(rows), _ROWS_A_STATEMENT):
         some = rows[start : start + _ROWS_A_STATEMENT]
         changed += db.execute(
-            f"""INSERT INTO readings VALUES {", ".join(["(?, ?, ?, ?, ?)"] * len(some))}
+            f"""INSERT INTO readings VALUES {", ".join(["(?, ?, ?, nullif(?, 0), ?)"] * len(some))}
                 ON CONFLICT DO UPDATE SET value = excluded.value, span = excluded.span, flags = excluded.flags
                 WHERE value IS NOT excluded.value""",
             list(chain.from_iterable(some)),
         ).rowcount
     if changed:
-        times = ((point, [row[1] for row in own]) for point, own in groupby(rows, itemgetter(0)))
-        mark_changed(db, [(point, min(own), max(own)) for point, own in times], heard_at)
+        ranges = []
+        for point, own in groupby(rows, itemgetter(0)):
+            times = list(map(itemgetter(1), own))
+            ranges.append((point, min(times), max(times)))
+        mark_changed(db, ranges, heard_at)
     return changed
 
 

@@ -1,8 +1,11 @@
 """What InfluxDB has not got yet. The spool holds ranges and no data, so an outage does not make it grow."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Literal, NamedTuple
+from itertools import starmap
+from typing import Literal
+
+import msgspec
 
 from loadvane.store.database import Database, transaction
 
@@ -14,7 +17,7 @@ _NEW_EVENTS = """SELECT last + 1, (SELECT max(sequence) FROM alarm_events) AS la
                  FROM spooled_events WHERE latest > last"""
 
 
-class Unsent(NamedTuple):
+class Unsent(msgspec.Struct, frozen=True, gc=False):
     """A claimed range. That of `alarms` counts events instead of time, and belongs to no point."""
 
     id: int
@@ -65,21 +68,25 @@ def claim(db: Database) -> None:
 
 
 def claimed_ranges(db: Database, limit: int) -> list[Unsent]:
-    """The shortest first, which puts live readings ahead of any backlog."""
+    """The shortest first, by order of magnitude, which puts live readings ahead of any backlog."""
     rows = db.execute(
         """SELECT spool.id, measurement, point, first, last, coalesce(site, ''), coalesce(name, '')
            FROM spool LEFT JOIN points ON points.id = point
-           WHERE claimed ORDER BY last - first, spool.id LIMIT ?""",
+           WHERE claimed ORDER BY length(last - first), spool.id LIMIT ?""",
         (limit,),
     )
-    return list(map(Unsent._make, rows))
+    return list(starmap(Unsent, rows))
 
 
-def mark_sent(db: Database, progress: Iterable[tuple[int, int]]) -> None:
-    """Each pair is a range's id, and where what is left of it starts."""
-    # A range that is not claimed has taken over the id of one that a correction removed meanwhile.
-    db.executemany("UPDATE spool SET first = ?2 WHERE id = ?1 AND claimed", progress)
-    db.execute("DELETE FROM spool WHERE first > last")
+def mark_sent(db: Database, progress: Sequence[tuple[Unsent, int]]) -> None:
+    """Each pair is a range, and where what is left of it starts."""
+    # One that is not claimed has taken over the id of a range that a correction removed meanwhile.
+    whole = msgspec.json.encode([unsent.id for unsent, rest in progress if rest > unsent.last]).decode()
+    db.execute("DELETE FROM spool WHERE claimed AND id IN (SELECT value FROM json_each(?))", (whole,))
+    db.executemany(
+        "UPDATE spool SET first = ? WHERE claimed AND id = ?",
+        [(rest, unsent.id) for unsent, rest in progress if rest <= unsent.last],
+    )
 
 
 def waiting_ranges(db: Database) -> int:
