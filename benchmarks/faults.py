@@ -59,7 +59,7 @@ class Plant:
     """Publishes at QoS 1 and hears the alarms, in a session that outlasts the broker's restarts."""
 
     def __init__(self, broker):
-        self.events, self.judged_until, self.unconfirmed = [], START, []
+        self.events, self.judged_until = [], START
         self.client = client = Client(CallbackAPIVersion.VERSION2, "plant", clean_session=False)
         client.on_connect = lambda *_: client.subscribe([("loadvane/hq/#", 1)])
         client.on_message = self._hear

@@ -1,4 +1,4 @@
-"""Replay a year of ten sites through one daemon, and watch its memory, threads, open files and writes.
+"""Replay a year of ten sites through one daemon, and watch its memory, threads and open files.
 
 Run it from the repository's root, on Linux: python -m benchmarks.soak
 
@@ -9,7 +9,6 @@ are in use.
 
 import json
 import tempfile
-import time
 from pathlib import Path
 
 import pandas as pd
@@ -21,7 +20,7 @@ from tests.running import Building, Daemon
 from tests.servers import InfluxDB, Mosquitto
 from tests.stand_in import stand_in
 
-SITES, FORTNIGHTS, LIVE_SECONDS = 10, 26, 120
+SITES, FORTNIGHTS = 10, 26
 SITE = """
 [sites.{name}]
 timezone = "Europe/London"
@@ -49,6 +48,19 @@ def send(building, site, when, values):
     building.client.publish(f"bas/{site}", json.dumps({"ts": when.isoformat()} | values), qos=1)
 
 
+def settings_of(sites, influxdb, more=""):
+    tables = (SITE.format(name=name, source=f'topic = "bas/{name}", time = "ts"') for name in sites)
+    return f'influxdb = {{ url = "{influxdb.url}", database = "building" }}\n{more}\n{"".join(tables)}'
+
+
+def wait_until_judged(daemon, building, sites, moment):
+    until = moment.floor("h").strftime("%Y-%m-%dT%H:%M:%SZ")
+    for site in sites:
+        topic = f"{site}/main/forecast"
+        heard = building.heard.setdefault(f"loadvane/{topic}", [])
+        daemon.wait_for(lambda own=heard: own and json.loads(own[-1])["time"] >= until, topic, 1800)
+
+
 def replay(daemon, building, years):
     print("week  MB resident  threads  open files")
     for fortnight in range(FORTNIGHTS):
@@ -56,11 +68,7 @@ def replay(daemon, building, years):
             part = year.iloc[len(year) * fortnight // FORTNIGHTS : len(year) * (fortnight + 1) // FORTNIGHTS]
             for when, values in zip(part.index, part.to_dict("records"), strict=True):
                 send(building, site, when, values)
-        until = part.index[-1].floor("h").strftime("%Y-%m-%dT%H:%M:%SZ")
-        for site in years:
-            topic = f"{site}/main/forecast"
-            heard = building.heard.setdefault(f"loadvane/{topic}", [])
-            daemon.wait_for(lambda h=heard, u=until: h and json.loads(h[-1])["time"] >= u, topic, 1800)
+        wait_until_judged(daemon, building, years, part.index[-1])
         for page in ("/", "/metrics", "/api/v1/alarms"):
             daemon.get(page).raise_for_status()
         files = len(list(Path(f"/proc/{daemon.process.pid}/fd").iterdir()))
@@ -78,17 +86,6 @@ def weigh(state_dir):
     print(f"state folder: {sum(path.stat().st_size for path in state_dir.rglob('*')) / 1e6:.1f} MB")
 
 
-def count_writes(daemon, building, years, seconds_apart):
-    """In real time, with the sites' messages evenly spaced, so that each is a commit of its own."""
-    before, began, sites = proc(daemon, "io", "write_bytes"), time.monotonic(), list(years)
-    for number in range(LIVE_SECONDS // seconds_apart):
-        site = sites[number % SITES]
-        send(building, site, pd.Timestamp.now("UTC"), years[site].iloc[-1].to_dict())
-        time.sleep(seconds_apart)
-    daily = (proc(daemon, "io", "write_bytes") - before) / (time.monotonic() - began) * 86400
-    print(f"a message every {seconds_apart} s: {daily / 1e6:,.0f} MB written a day", flush=True)
-
-
 def run(folder):
     times = pd.date_range(end=pd.Timestamp.now("UTC").floor("15min"), periods=365 * 96, freq="15min")
     years = {f"site{number}": year_of(number, times) for number in range(SITES)}
@@ -98,16 +95,11 @@ def run(folder):
         stand_in(lambda _: (200, b"")) as webhook,
         Building(broker) as building,
     ):
-        settings = f'influxdb = {{ url = "{influxdb.url}", database = "building" }}\n'
-        settings += f'notify.routes.all = {{ via = "webhook", url = "{webhook.url}" }}\n'
-        settings += "".join(SITE.format(name=n, source=f'topic = "bas/{n}", time = "ts"') for n in years)
-        with Daemon(folder, broker, settings) as daemon:
+        route = f'notify.routes.all = {{ via = "webhook", url = "{webhook.url}" }}'
+        with Daemon(folder, broker, settings_of(years, influxdb, route)) as daemon:
             daemon.start()
             replay(daemon, building, years)
             weigh(folder / "state")
-            time.sleep(10)  # for the last of the year to reach InfluxDB
-            for seconds_apart in (6, 1):
-                count_writes(daemon, building, years, seconds_apart)
 
 
 if __name__ == "__main__":

@@ -10,8 +10,8 @@ from loadvane.notify.channels import AppriseChannel, JsonPost
 from loadvane.notify.notices import News, Notice, digest_notice, news_notice, trial_notice
 from loadvane.notify.routing import Ledger, Router, Waiting
 from loadvane.store.alarms import events_after, find_alarms, service_changes
-from loadvane.store.database import Database, transaction
-from loadvane.store.outbox import last_sequence, load_progress, save_progress, snapshot
+from loadvane.store.database import Database, snapshot, transaction
+from loadvane.store.outbox import last_sequence, load_progress, save_progress
 
 RECENT = HOUR  # of what was recorded before, a new route is told only what is still open
 

@@ -115,7 +115,7 @@ def _require_unused(path: Path) -> None:
 def _connect(path: Path, wait_seconds: float = WAIT_SECONDS) -> closing[Database]:
     """As it is: neither created nor migrated."""
     uri = f"{path.absolute().as_uri()}?mode=rw"
-    return closing(sqlite3.connect(uri, wait_seconds, isolation_level=None, uri=True))
+    return closing(sqlite3.connect(uri, timeout=wait_seconds, isolation_level=None, uri=True))
 
 
 @contextmanager

@@ -11,13 +11,9 @@ _DERIVED = ("outlooks", "spool", "refused", "steps", "rollups", "checkpoints", "
 def rename_point(db: Database, point: int, name: str) -> None:
     """InfluxDB knows a point by its name, so it gets the whole history again."""
     db.execute("UPDATE points SET name = ? WHERE id = ?", (name, point))
-    if extent := stored_range(db, "telemetry", point):
-        mark_unsent(db, "telemetry", [(point, *extent)])
-    for table in ("steps", "forecasts"):
-        ranges = db.execute(
-            f"SELECT point, min(time), max(time) FROM {table} WHERE point = ? GROUP BY 1", (point,)
-        )
-        mark_unsent(db, table, ranges.fetchall())
+    for measurement in ("telemetry", "steps", "forecasts"):
+        if extent := stored_range(db, measurement, point):
+            mark_unsent(db, measurement, [(point, *extent)])
 
 
 def merge_points(db: Database, kept: int, merged: int) -> None:

@@ -9,7 +9,7 @@ DATABASE = "loadvane.db"
 DATABASE_FILES = (DATABASE, f"{DATABASE}-wal", f"{DATABASE}-shm")
 SUBFOLDERS = ("models", "excluded")
 RESERVE = "reserve"
-_OWN_NAMES = {*DATABASE_FILES, *SUBFOLDERS, RESERVE, "lock", "reserve", "lost+found"}
+_OWN_NAMES = {*DATABASE_FILES, *SUBFOLDERS, RESERVE, "lock", "lost+found"}
 _OTHERS = stat.S_IRWXG | stat.S_IRWXO
 
 

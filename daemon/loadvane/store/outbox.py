@@ -1,7 +1,6 @@
 """How far each receiver has got through the alarms' events."""
 
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
 from typing import TypeVar
 
 import msgspec
@@ -10,14 +9,6 @@ from loadvane.store.database import Database
 from loadvane.store.records import GarbledError, decode
 
 Progress = TypeVar("Progress")
-
-
-@contextmanager
-def snapshot(db: Database) -> Iterator[None]:
-    """Read events and alarms as of one moment, holding up no writer."""
-    db.execute("BEGIN")
-    with db:
-        yield
 
 
 def load_progress(db: Database, receiver: str, form: type[Progress]) -> Progress | None:

@@ -117,6 +117,7 @@ def test_a_reload_loses_no_reading_even_at_qos_0_and_bad_settings_leave_the_old_
             "more",
         )
         assert daemon.get("/healthz").json()["figures"]["mqtt"]["connections"] == 1
+        assert systemd.count("STOPPING=1") == 0  # and its queue, which holds few, is empty again
     assert (systemd.count("RELOADING=1"), systemd.count("STOPPING=1")) == (4, 1)
 
 
