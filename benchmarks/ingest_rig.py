@@ -24,7 +24,7 @@ NO_QUEUE_LIMIT = f"{DEFAULTS}\nmax_queued_messages 0"
 METERS = 3
 STREAM = 200  # messages that the publisher sends at a time
 POLL_SECONDS = 0.1
-LOST_AFTER_SECONDS = 7  # longer than either subscriber holds a batch
+LOST_AFTER_SECONDS = 7  # longer than either subscriber holds a batch of a flood
 
 Message = tuple[str, str]
 

@@ -110,7 +110,7 @@ class Inbox:
 
     def reread_early(self, jump: int) -> int:
         """The clock was behind by `jump`, so what seemed to be from the future may not have been."""
-        news = position = 0
+        news, position = self.commit(), 0  # some may still be waiting for their commit
         while messages := stored.early_messages(self._db, position, _EARLY_AT_ONCE):
             settled = []
             for position, arrival, topic, payload in messages:

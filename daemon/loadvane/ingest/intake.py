@@ -165,6 +165,7 @@ class Intake:
             if (jump := self._jumps.take()) > 0 and inbox.reread_early(jump):
                 self._on_readings()
             if time.monotonic() - self._last_turn > KEEPALIVE_SECONDS:  # the process was held up
+                self._settle(link, inbox)  # so that what came before is not counted in the broker's window
                 link.start_round_trip()
                 self._catch_up(link, inbox, stop, has_backlog=True)
             was_busy, present = link.turn(wait), time.monotonic()

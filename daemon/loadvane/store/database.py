@@ -76,6 +76,7 @@ def _prepare(db: Database, path: Path, durable: bool) -> None:
     # A live commit changes a few bytes on each of several pages, so small ones halve the wear on flash.
     db.execute("PRAGMA page_size = 1024")
     db.execute("PRAGMA wal_autocheckpoint = 4000")
+    db.execute("PRAGMA temp_store = MEMORY")  # or a statement of many rows keeps its journal in a file
     db.execute("PRAGMA journal_mode = WAL")
     # A message is acknowledged once it is committed, so a commit has to survive a power cut.
     db.execute(f"PRAGMA synchronous = {'FULL' if durable else 'OFF'}")

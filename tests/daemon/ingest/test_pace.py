@@ -38,12 +38,12 @@ def test_rare_messages_are_committed_at_once():
     assert longest_wait(commits(steady(1 / 15, 3600))) < 0.2
 
 
-@pytest.mark.parametrize("rate", [1 / 6, 1, 3, 30, 300])
+@pytest.mark.parametrize("rate", [1 / 6, 1, 3, 7, 10, 15, 30, 90, 300])
 def test_a_steady_stream_is_gathered_but_never_for_long(rate):
     made = commits(steady(rate, 600))
 
     last_minutes = [batch for time, batch in made if time > 480]
-    assert len(last_minutes) <= max(120 * min(rate, 3) / 9, 14)
+    assert len(last_minutes) <= (14 if rate < 200 else 26)
     assert longest_wait(made) < 10.1
 
 
