@@ -1,11 +1,14 @@
 """The processes that run jobs on one computer, be it the caller's or one of a cluster."""
 
+import multiprocessing.resource_tracker
 import pickle
 import signal
 import tempfile
 import warnings
 from concurrent.futures import BrokenExecutor
 from threading import TIMEOUT_MAX, Lock
+
+import loky.backend.resource_tracker
 
 from loadvane.errors import LoadvaneError
 from loadvane.logs import configure_logs
@@ -38,7 +41,11 @@ class Processes:
         for _ in range(ATTEMPTS):
             try:
                 return self._attempt(batch, job, scratch)
-            except (BrokenExecutor, MemoryError) as error:
+            except Exception as error:
+                if batch in self._stopped:
+                    return pickle.dumps(StoppedError())  # if it were raised, Dask would log it as a fault
+                if not isinstance(error, BrokenExecutor | MemoryError):
+                    raise
                 cause = why_failed(error)
         raise FleetError(f"The work was begun {ATTEMPTS} times, and each time {cause}. Try fewer --jobs.")
 
@@ -61,8 +68,7 @@ class Processes:
                     raise StoppedError
                 worker = self._idle.pop() if self._idle else Worker(TIMEOUT_MAX, self._niceness)
                 self._busy[worker] = batch
-                # Ctrl-C reaches the whole process group. A process inherits this, and so is deaf from birth.
-                signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+                _spare_children_ctrl_c()
                 running = worker.submit(_call, job, folder)
             try:
                 return running.result()
@@ -71,6 +77,14 @@ class Processes:
                     del self._busy[worker]
                     if batch not in self._stopped:
                         self._idle.append(worker)
+
+
+def _spare_children_ctrl_c() -> None:
+    """It reaches the whole process group, and one that is still importing would print a traceback."""
+    # Starting either of these would lift the block.
+    multiprocessing.resource_tracker.ensure_running()
+    loky.backend.resource_tracker.ensure_running()
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
 
 
 def _call(job: bytes, folder: str) -> bytes:

@@ -1,5 +1,7 @@
 import os
+import socket
 import sys
+from concurrent.futures import wait
 
 import pandas as pd
 import psutil
@@ -64,24 +66,43 @@ def test_jobs_stop_on_the_cluster_and_its_loss_is_explained(tmp_path, monkeypatc
                 assert process.ppid() == worker.pid
             assert not process.is_running()
 
+            monkeypatch.setattr(cluster, "LOOK_SECONDS", 0.2)
+            monkeypatch.setattr(cluster, "WORKERLESS_SECONDS", 0.5)
             with pool.batch() as submit:
-                running = submit(sleeper(tmp_path / "second"))
+                stranded = submit(sleeper(tmp_path / "second"))
                 started(tmp_path / "second")
+                worker.kill()
+                with pytest.raises(FleetError, match="has no workers"):
+                    stranded.result(100)
+
+            monkeypatch.setattr(cluster, "WORKERLESS_SECONDS", 3600)
+            with pool.batch() as submit:
+                waiting = submit(os.getpid)
+                assert not wait([waiting], 1).done
+            assert waiting.done()
+
+            with pool.batch() as submit:
+                waiting = submit(os.getpid)
+                assert not wait([waiting], 1).done
                 scheduler.process.kill()
                 with pytest.raises(FleetError, match="stopped answering"):
-                    running.result(100)
-            with pytest.raises(FleetError, match="stopped answering"):
-                pool.run(os.getpid)
+                    waiting.result(100)
 
 
 @pytest.mark.parametrize(
     ("address", "message"),
-    [("tcp://127.0.0.1:{port}", "It does not answer"), ("ftp://127.0.0.1:{port}", "ftp"), ("", "is empty")],
+    [("tcp://127.0.0.1:{port}", "it does not answer"), ("ftp://127.0.0.1:{port}", "ftp"), ("", "is empty")],
 )
 def test_an_address_that_leads_to_no_scheduler_is_explained(address, message, monkeypatch):
     monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.2)
     with pytest.raises(FleetError, match=message), open_pool(None, address.format(port=free_port())):
         pass
+
+
+def test_a_server_of_another_kind_is_not_waited_for(monkeypatch):
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.2)
+    with socket.create_server(("127.0.0.1", 0)) as mute, pytest.raises(FleetError, match="does not answer"):
+        cluster.Cluster(f"tcp://127.0.0.1:{mute.getsockname()[1]}")
 
 
 def test_without_dask_it_says_what_to_install(monkeypatch):
