@@ -11,6 +11,7 @@ from typing import NoReturn, TypeVar
 
 from loadvane.backtest.setting_up import Building, Setup, from_file, from_settings
 from loadvane.config.settings import Settings
+from loadvane.files.cells import SUFFIXES
 from loadvane.files.names import squeezed
 from loadvane.files.options import FileError, ReadOptions
 from loadvane.files.reading import Progress
@@ -19,7 +20,6 @@ from loadvane.fleet.sweep import Member, Work, unshown
 
 Result = TypeVar("Result")
 
-SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet", ".pq")
 SITES = "sites"
 _LONGEST_FOLDER = 50  # characters, of up to four bytes each
 _MOST_NAMED = 10
@@ -44,8 +44,11 @@ class Portfolio:
         self._taken: set[str] = set()
         self._unseen = dict.fromkeys(about.site_names(site) if isinstance(about, Settings) else ())
         sites = about.sites if isinstance(about, Settings) else {}
-        self._spellings = {squeezed(own.label): name for name, own in sites.items() if own.label}
-        self._spellings |= {squeezed(name): name for name in sites}
+        self._labels = {name: own.label or name for name, own in sites.items()}
+        self._spellings: defaultdict[str, set[str]] = defaultdict(set)
+        for name, label in self._labels.items():
+            for spelling in (name, label):
+                self._spellings[squeezed(spelling)].add(name)
         if site:
             self.files = [path for path in self.files if self._named_site(path) in (None, site)]
         if not self.files:
@@ -61,19 +64,17 @@ class Portfolio:
     def work(self, job: Callable[[Member, Setup], Result]) -> Work[Result]:
         """Each file is read only when its turn comes. One that cannot be read is a site that fails."""
         for path, name in zip(self.files, _names(self.files), strict=True):
-            share = 1 / len(self.files)
+            share, named = 1 / len(self.files), self._named_site(path)
             try:
                 setups = self._read.pop(path, None) or self._set_up(path, unshown)
             except Exception as error:
-                self._unseen.pop(self._named_site(path) or "", None)
-                yield self._enrol([name], path, share), partial(_raise, error)
+                yield self._enrol(named, name, path, share), partial(_raise, error)
                 continue
             for setup in setups:
+                # A single site's settings may stand for many buildings, which only their files tell apart.
+                site = setup.name if len(self._labels) > 1 else named
                 self._unseen.pop(setup.name, None)
-                own = setup.site.label or setup.name
-                is_known = isinstance(self._about, Settings) and len(self._about.sites) > 1
-                names = [own, f"{own} ({name})"] if is_known or self._named_site(path) else [name]
-                member = self._enrol(names, path, share / len(setups))
+                member = self._enrol(site, name, path, share / len(setups))
                 yield member, partial(self._begin, job, member, setup)
 
     def folder(self, member: Member) -> Path:
@@ -104,13 +105,20 @@ class Portfolio:
 
     def _named_site(self, path: Path) -> str | None:
         """The site that one of many files is named after, or else its folder."""
-        names = () if self._is_one_file else (path.stem, path.absolute().parent.name)
-        return next(filter(None, (self._spellings.get(squeezed(name)) for name in names)), None)
+        for name in () if self._is_one_file else (path.stem, path.absolute().parent.name):
+            fitting = {name} if name in self._labels else self._spellings.get(squeezed(name), set())
+            if len(fitting) == 1:
+                return next(iter(fitting))
+        return None
 
-    def _enrol(self, names: list[str], path: Path, share: float) -> Member:
-        """Under the first of the names that is free, with a folder that is its own on any file system."""
+    def _enrol(self, site: str | None, file_name: str, path: Path, share: float) -> Member:
+        """Under a name that is free, with a folder that is its own on any file system."""
+        names = [file_name]
+        if site is not None:
+            self._unseen.pop(site, None)
+            names = [self._labels[site], f"{self._labels[site]} ({file_name})"]
         name = _free([_readable(name) for name in names], self._folders.__contains__)
-        stem = re.sub(r"[^\w]+", "-", name).strip("-")[:_LONGEST_FOLDER] or "site"
+        stem = re.sub(r"\W+", "-", name).strip("-")[:_LONGEST_FOLDER] or "site"
         self._folders[name] = folder = _free([stem], lambda folder: folder.casefold() in self._taken)
         self._taken.add(folder.casefold())
         return Member(name, _readable(str(path)), share)

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from loadvane.backtest.portfolio import Portfolio
 from loadvane.backtest.running import Outcome
-from loadvane.files.results import write_table, writing_to
+from loadvane.files.results import write_rows, writing_to
 from loadvane.fleet.sweep import Sweep
-from loadvane.report.ranking import COLUMNS, Entry, Ranking
+from loadvane.report.ranking import Entry, Ranking
 
 PAGE, TABLE = "ranking.html", "ranking.csv"
 
@@ -19,6 +19,6 @@ def write_ranking(portfolio: Portfolio, sweep: Sweep[Outcome], notes: Sequence[s
     entries += [Entry(name, origin, None, cause=cause) for name, origin, cause in sweep.failures]
     ranking = Ranking(entries, notes)
     with writing_to(out):
-        write_table(out / TABLE, COLUMNS, ranking.for_file())
+        write_rows(out / TABLE, ranking.for_file())
         ranking.write_page(out / PAGE)
     return ranking

@@ -1,5 +1,6 @@
 """`loadvane study`."""
 
+from math import ceil
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -68,7 +69,7 @@ def study(
         for note in subject.notes:
             say(note)
         with progress_bars() as progress:
-            run_study(plan, subject, out, pool, say, progress)
+            run_study(plan, subject, out, pool, pool.width, say, progress)
     say(f"Open {out / 'report.html'}. Beside it are its tables, as CSV.")
 
 
@@ -76,20 +77,21 @@ def _study_fleet(
     portfolio: "Portfolio", since: str | None, multiply: bool | None, published: bool, pool: "Pool"
 ) -> None:
     from loadvane.backtest.portfolio import SITES
-    from loadvane.files.results import writing_to
+    from loadvane.files.results import write_rows, writing_to
     from loadvane.fleet.sweep import Sweep, unshown
-    from loadvane.study.running import plan_study, run_study, write_rows
+    from loadvane.study.running import plan_study, run_study
 
     def run(member: "Member", setup: "Setup") -> list["Row"]:
         def tell(line: str) -> None:
             say(f"{member.name}: {line}")
 
         plan, subject = plan_study(setup, since, multiply, published, member.name, unshown)
-        return run_study(plan, subject, portfolio.folder(member), pool, tell, unshown)
+        return run_study(plan, subject, portfolio.folder(member), pool, jobs, tell, unshown)
 
     sweep: Sweep[list[Row]] = Sweep()
-    # Two at least, so that no core waits for the last piece of a site.
-    fleet.run_sites(sweep, portfolio.work(run), pool, 2 + pool.width // _JOBS_A_SITE, lambda _: "finished.")
+    jobs = min(pool.width, _JOBS_A_SITE)
+    at_once = ceil(pool.width / jobs) + 1  # one more, so that no core waits for a site's last piece
+    fleet.run_sites(sweep, portfolio.work(run), pool, at_once, lambda _: "finished.")
     for note in portfolio.notes():
         say(note)
     if sweep.finished:

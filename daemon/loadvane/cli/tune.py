@@ -75,15 +75,14 @@ def tune(
 def _tune_fleet(
     settings: "Settings", config: Path, names: list[str], search: str, seconds: float, pool: "Pool"
 ) -> None:
-    from loadvane.alarms.wording import duration
-    from loadvane.clock import MINUTE
     from loadvane.config.models import MEMBERS
     from loadvane.fleet.sweep import Member, Sweep, unshown
+    from loadvane.study.estimate import rough_duration
     from loadvane.study.tuning import tune_site
 
     # A site needs a job for each of its forecasters.
     at_once = max(1, min(len(names), pool.width // len(MEMBERS)))
-    longest = duration(max(round(1000 * seconds * ceil(len(names) / at_once)), MINUTE))
+    longest = rough_duration(seconds * ceil(len(names) / at_once))
     say(f"Tuning {len(names):,} sites, {at_once} at a time, which takes up to about {longest}.")
 
     def run(name: str) -> str:

@@ -15,6 +15,8 @@ from loadvane.files.workbook import read_workbook
 
 MAX_BYTES = 2_000_000_000
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_PARQUET = (".parquet", ".pq")
+SUFFIXES = (".csv", ".tsv", *_WORKBOOKS, *_PARQUET)  # any other file is read as text
 
 
 def read_cells(path: Path, options: ReadOptions) -> Generator[Batch, None, None]:
@@ -24,7 +26,7 @@ def read_cells(path: Path, options: ReadOptions) -> Generator[Batch, None, None]
             raise FileError(f"it is over {MAX_BYTES:,} bytes, the limit. Split it, and import each part.")
         if suffix in _WORKBOOKS:
             yield from read_workbook(path, options)
-        elif suffix in (".parquet", ".pq"):
+        elif suffix in _PARQUET:
             yield from read_parquet(path)
         else:
             yield from read_delimited(path, options)

@@ -1,7 +1,7 @@
 """Write readings, steps, forecasts and alarms as CSV."""
 
 import csv
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import repeat
 from math import isnan
@@ -98,6 +98,21 @@ def write_alarms(db: Database, settings: Settings, site_names: Sequence[str], pa
 def write_table(path: Path, headings: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
     with _table(path, map(_as_text, headings)) as table:
         table.writerows([_as_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
+
+
+def write_rows(path: Path, rows: Sequence[Mapping[str, object]]) -> None:
+    """With six digits of each number. A table without rows is removed, as it would be an earlier run's."""
+    headings = list(dict.fromkeys(heading for row in rows for heading in row))
+    if rows:
+        write_table(path, headings, ([_rounded(row.get(heading)) for heading in headings] for row in rows))
+    else:
+        path.unlink(missing_ok=True)
+
+
+def _rounded(cell: object) -> object:
+    if isinstance(cell, float):
+        return float(f"{cell:.6g}") if np.isfinite(cell) else None
+    return cell
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """Buildings in the order of their waste: as text, as rows for a spreadsheet, and as a page."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,7 +12,7 @@ from loadvane.report.page import percent, write_page
 from loadvane.report.scorecard import ENERGY, Scorecard
 
 NOT_JUDGED = "No meter could be judged for a day or more: it has too little history, or too few readings."
-COLUMNS = (
+_COLUMNS = (
     *("rank", "building", "status", "cost_a_day", "currency", "kwh_a_day", "percent_of_use", "waste_kwh"),
     *("other_waste", "cost", "spells", "meter_faults", "days_judged", "from", "to", "largest_finding"),
     *("file", "report", "cause"),
@@ -108,15 +108,16 @@ class Ranking:
             for rank, (entry, card) in enumerate(self.ranked[:most], 1)
         ]
 
-    def for_file(self) -> Iterator[list[object]]:
-        """Under COLUMNS."""
+    def for_file(self) -> list[dict[str, object]]:
         rows = [(entry, _figures(card) | {"rank": n}) for n, (entry, card) in enumerate(self.ranked, 1)]
         for entry in self.unranked:
             rows.append((entry, {"status": "not judged" if entry.report else "failed", "cause": entry.cause}))
-        for entry, row in rows:
-            row |= {"building": entry.name, "file": entry.file, "report": entry.report}
-            cells = (row.get(column) for column in COLUMNS)
-            yield [float(f"{cell:.6g}") if isinstance(cell, float) else cell for cell in cells]
+        return [
+            dict.fromkeys(_COLUMNS)
+            | row
+            | {"building": entry.name, "file": entry.file, "report": entry.report}
+            for entry, row in rows
+        ]
 
     def write_page(self, path: Path) -> None:
         write_page(path, "ranking.html", ranking=self)

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from loadvane.alarms.wording import duration
+from loadvane.clock import MINUTE
 from loadvane.study.bench import Submit
 from loadvane_models.experiments.cost import USUAL_EPOCHS, sample_of
 from loadvane_models.experiments.piece import Piece
@@ -17,13 +19,11 @@ def expected_time(pieces: Sequence[Piece[Any]], split: Split, submit: Submit, jo
     seconds = {piece: min(run[piece].result().seconds for run in runs) for piece in small}
     usually = sum(seconds[sample.piece] * sample.usually for sample in samples) / jobs
     at_most = sum(seconds[sample.piece] * sample.at_most for sample in samples) / jobs
-    text = f"Expect about {_spoken(usually)}"
-    if _spoken(at_most) == _spoken(usually):
+    text = f"Expect about {rough_duration(usually)}"
+    if rough_duration(at_most) == rough_duration(usually):
         return f"{text}."
-    return f"{text} if each network stops after {USUAL_EPOCHS} epochs, or {_spoken(at_most)} at most."
+    return f"{text} if each network stops after {USUAL_EPOCHS} epochs, or {rough_duration(at_most)} at most."
 
 
-def _spoken(seconds: float) -> str:
-    if seconds < 90 * 60:
-        return "a minute" if seconds < 90 else f"{seconds / 60:.0f} minutes"
-    return f"{seconds / 3600:.{1 if seconds < 36000 else 0}f} hours"
+def rough_duration(seconds: float) -> str:
+    return duration(max(round(1000 * seconds), MINUTE))

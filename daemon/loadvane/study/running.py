@@ -3,14 +3,13 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import as_completed
-from math import isfinite
 from pathlib import Path
 from typing import Any
 
 from loadvane.backtest.setting_up import Setup, stored
 from loadvane.clock import millis
 from loadvane.files.reading import Progress
-from loadvane.files.results import write_table, writing_to
+from loadvane.files.results import write_rows, writing_to
 from loadvane.fleet.pool import Pool
 from loadvane.history.moments import moment
 from loadvane.pipeline.rolling import roll_up_site
@@ -59,10 +58,15 @@ def plan_study(
 
 
 def run_study(
-    plan: plans.Plan, subject: Subject, out: Path, pool: Pool, say: Callable[[str], None], progress: Progress
+    plan: plans.Plan,
+    subject: Subject,
+    out: Path,
+    pool: Pool,
+    jobs: int,
+    say: Callable[[str], None],
+    progress: Progress,
 ) -> list[Row]:
     """Gives its conclusions."""
-    jobs = pool.width
     with writing_to(out), bench(plan.split, pool, jobs) as submit:
         shelf = Shelf(out / SHELF, plan.split)
         choosing = shelf.missing(plan.choosing())
@@ -81,20 +85,6 @@ def _write(results: Results, subject: Subject, out: Path) -> list[Row]:
         write_rows(out / f"{name}.csv", rows)
     write_study(results, subject, out / "report.html")
     return conclusions
-
-
-def write_rows(path: Path, rows: Sequence[Row]) -> None:
-    headings = list(dict.fromkeys(heading for row in rows for heading in row))
-    if rows:
-        write_table(path, headings, ([_cell(row.get(heading)) for heading in headings] for row in rows))
-    else:
-        path.unlink(missing_ok=True)  # it would be an earlier study's
-
-
-def _cell(value: object) -> object:
-    if isinstance(value, float):
-        return float(f"{value:.6g}") if isfinite(value) else None
-    return value
 
 
 def _work(stage: str, pieces: Sequence[Piece[Any]], submit: Submit, shelf: Shelf, progress: Progress) -> None:

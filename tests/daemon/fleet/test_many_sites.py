@@ -83,6 +83,16 @@ def test_a_file_or_its_folder_names_its_site(backtest, tmp_path):
     assert done.exit_code == 3
 
 
+def test_a_name_that_fits_two_sites_is_not_guessed_at(backtest, tmp_path):
+    write_settings(tmp_path, "b-1", "b1")
+    for name in ("b-1", "b1", "B 1"):
+        write_office(tmp_path / "in" / f"{name}.csv", 2)
+
+    _, ranking = backtest("in", "--config", "loadvane.toml")
+
+    assert ranking.status.to_dict() == {"b-1": "not judged", "b1": "not judged", "B 1": "failed"}
+
+
 def test_when_no_site_finishes_the_exit_code_is_1(backtest, tmp_path):
     office(9)[::24].to_csv("daily.csv")
 

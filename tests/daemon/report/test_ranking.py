@@ -9,7 +9,7 @@ from loadvane.clock import DAY, HOUR
 from loadvane.config.loading import parse_settings
 from loadvane.report.findings import Finding
 from loadvane.report.page import SiteReport
-from loadvane.report.ranking import COLUMNS, Entry, Ranking
+from loadvane.report.ranking import Entry, Ranking
 from loadvane.report.record import Record
 from loadvane.report.scorecard import scorecard
 from loadvane_models.detect.conditions import Kind
@@ -43,7 +43,7 @@ def building(
 
 
 def table(*entries):
-    return pd.DataFrame(Ranking(entries, []).for_file(), columns=COLUMNS).set_index("building")
+    return pd.DataFrame(Ranking(entries, []).for_file()).set_index("building")
 
 
 def test_energy_is_compared_in_one_unit_for_each_day_that_could_be_judged():
