@@ -23,12 +23,12 @@ from loadvane.clock import HOUR, MINUTE, SECOND, now
 
 ROUTED_MESSAGES = 200_000
 ROUND_AT_SECOND = 30  # of each minute, when the daemon goes over all its points
-ROUTING_SECONDS = 15
+ROUTING_SECONDS = 35
 
 
 def rows() -> Iterator[Row]:
     for width, target, small, large in (
-        (20, 2, (5, 2 * SECOND), (40, 5 * SECOND)),
+        (20, 2, (5, 2 * SECOND), (30, 5 * SECOND)),
         (1, 1.2, (10, SECOND), (200, 5 * SECOND)),
     ):
         load = last_hour(small[0], width, small[1])
@@ -73,7 +73,7 @@ def _routing() -> Row:
     for points in (10, 10_000):
         start = now() // HOUR * HOUR
         load = Load(points, 1, range(start, start + MINUTE, MINUTE * points // ROUTED_MESSAGES))
-        results.append(measure(loadvane, load, when_ready=_between_rounds if points > 10 else lambda _: None))
+        results.append(measure(loadvane, load, when_ready=_between_rounds))
     few, many = results
     return Row(
         "Routing, storing and forwarding with 10,000 points",
