@@ -57,15 +57,6 @@ def stretches(db: Database, point: int, edges: Sequence[int]) -> list[Stretch]:
     return [Stretch._make(db.execute(query, pair).fetchone()) for pair in pairs]
 
 
-def last_reading(db: Database, point: int) -> tuple[int, float] | None:
-    """The time and the value of the latest reading that is not a gap."""
-    row: tuple[int, float] | None = db.execute(
-        "SELECT time, value FROM readings WHERE point = ? AND value NOT NULL ORDER BY time DESC LIMIT 1",
-        (point,),
-    ).fetchone()
-    return row
-
-
 def page_of_alarms(
     db: Database,
     sites: Collection[str],

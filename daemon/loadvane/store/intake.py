@@ -71,9 +71,3 @@ def update_births(db: Database, changed: Mapping[str, bytes | None]) -> None:
             db.execute("DELETE FROM births WHERE topic = ?", (topic,))
         else:
             db.execute("INSERT OR REPLACE INTO births VALUES (?, ?)", (topic, birth))
-
-
-def last_reading(db: Database, point: int, until: int) -> tuple[int, float | None, int] | None:
-    query = "SELECT time, value, flags FROM readings WHERE point = ? AND time <= ? ORDER BY time DESC LIMIT 1"
-    row: tuple[int, float | None, int] | None = db.execute(query, (point, until)).fetchone()
-    return row

@@ -10,10 +10,10 @@ from loadvane.config.point import Point
 from loadvane.config.settings import Settings
 from loadvane.health import Part
 from loadvane.store.alarms import find_alarms
-from loadvane.store.browsing import last_reading
 from loadvane.store.database import Database
 from loadvane.store.points import StoredPoint
 from loadvane.store.problems import recent_problems
+from loadvane.store.readings import last_value
 from loadvane.store.spool import waiting_ranges
 from loadvane.web.overview import known_points
 from loadvane_models.detect.conditions import Kind
@@ -102,7 +102,7 @@ def health_view(
 
     points = []
     for status, site, name, point, stored in rows[offset : offset + limit]:
-        last = last_reading(db, stored.id) if stored else None
+        last = last_value(db, stored.id) if stored else None
         time, value = (utc(last[0]), last[1]) if last else (None, None)
         if status == "read" and not last:  # all that it has sent are gaps
             status = "waiting"

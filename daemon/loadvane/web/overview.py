@@ -15,9 +15,10 @@ from loadvane.config.point import Point
 from loadvane.config.settings import Settings
 from loadvane.config.site import Site
 from loadvane.store.alarms import find_alarms, service_changes
-from loadvane.store.browsing import judged_steps, last_reading
+from loadvane.store.browsing import judged_steps
 from loadvane.store.database import Database
 from loadvane.store.points import StoredPoint, points_of
+from loadvane.store.readings import last_value
 from loadvane.store.standings import Stage, Standing, read_standings
 from loadvane_models.detect.conditions import Kind
 
@@ -177,7 +178,7 @@ class Survey:
         patience = LATE_IF_LIVE if point.topic else LATE_IF_FROM_FILES
         patience = max(patience, millis(point.silent_after or timedelta()))
         if standing and standing.read_until and self._now - standing.read_until > patience:
-            last = last_reading(self._db, standing.point)
+            last = last_value(self._db, standing.point)
             return Status.BEHIND if last and self._now - last[0] <= patience else Status.LATE
         return {"waiting": Status.WAITING, "learning": Status.LEARNING}.get(stage, Status.NORMAL)
 
