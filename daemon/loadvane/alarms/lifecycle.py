@@ -213,12 +213,13 @@ def _described(watched: Watched, alarm: Alarm, condition: Condition, tally: Tall
 def _is_worse(before: Alarm, alarm: Alarm, has_grown: bool) -> bool:
     if alarm.state is not State.OPEN:
         return False
+    has_grown |= alarm.kind is Kind.LIMIT and before.kind is not Kind.LIMIT
     return alarm.severity is not before.severity or (has_grown and not alarm.kind.is_meter_fault)
 
 
 def _has_subsided(condition: Condition) -> bool:
     """A deviation outlives its cause by some hours, and must not raise an alarm about finished work."""
-    if condition.kind.is_meter_fault or condition.kind is Kind.LIMIT:
+    if condition.kind.is_meter_fault or condition.is_against_limit:
         return False
     return latest_excess(condition) * condition.excess < condition.excess**2 / 2
 

@@ -51,7 +51,7 @@ def figures_of(watched: Watched, condition: Condition, tally: Tally) -> Figures:
     return Figures(
         unit=measure.rate_unit,
         excess=rate(condition.excess),
-        normal=rate(condition.normal),
+        normal=None if condition.is_against_limit else rate(condition.normal),
         reading=rate(condition.reading),
         limit=rate(condition.limit) if condition.kind is Kind.LIMIT else None,
         amount=_rounded(tally.amount),

@@ -17,9 +17,9 @@ class Waste:
 
 
 def is_waste(alarm: Alarm) -> bool:
-    # A limit says nothing of what is normal, and the same excess may be in another alarm.
-    is_excess = alarm.kind is not Kind.LIMIT and (alarm.figures.amount or 0) > 0
-    return is_excess and alarm.state is not State.DISMISSED
+    # What lies beyond a limit may be normal, or be in another alarm.
+    is_against_limit = alarm.kind is Kind.LIMIT and alarm.figures.normal is None
+    return not is_against_limit and (alarm.figures.amount or 0) > 0 and alarm.state is not State.DISMISSED
 
 
 def waste_of(alarms: Iterable[Alarm], share: Callable[[Alarm], float] = lambda _: 1.0) -> Waste:

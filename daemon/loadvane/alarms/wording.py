@@ -38,6 +38,10 @@ _OPENINGS = {
     "gateway or the network, not waste: check that the gateway has power and is online",
 }
 _LASTING = "{name} has settled at a new level, {size} {side} what was normal before {onset}"
+_DEVIATION_PAST_LIMIT = (
+    "{name} went {side} its limit of {limit}, and has averaged {size} {side} normal since {onset}",
+    "{name} went {side} its limit of {limit}, and averaged {size} {side} normal{span} from {onset}",
+)
 _RECAPS = {
     Kind.SUDDEN: "{name} suddenly went {side} normal on {onset}, by an average of {size}{span}",
     Kind.SUSTAINED: "{name} ran {size} {side} normal{span} from {onset}",
@@ -78,8 +82,10 @@ def messages(watched: Watched, condition: Condition, figures: Figures, lately: f
     )
     present = (_LASTING if _has_settled(condition) else _OPENINGS[condition.kind]).format_map(words)
     past = _RECAPS[condition.kind].format_map(words)
-    if condition.kind.is_meter_fault or condition.kind is Kind.LIMIT:
+    if condition.kind.is_meter_fault or condition.is_against_limit:
         return f"{present}.", f"{past}."
+    if condition.kind is Kind.LIMIT:
+        present, past = (text.format_map(words) for text in _DEVIATION_PAST_LIMIT)
     if _totals_agree(figures):
         present, past = f"{present}: {_totals(figures)} so far", f"{past}: {_totals(figures)} in all"
     causes, trend = _causes(watched, condition, figures), _trend(watched, condition, figures, lately)

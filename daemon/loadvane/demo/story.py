@@ -19,7 +19,7 @@ import msgspec
 import pandas as pd
 from paho.mqtt.client import Client
 
-from loadvane.broker import connect_in_background, make_client
+from loadvane.broker import connect_in_background, hang_up, make_client
 from loadvane.config.loading import load_settings
 from loadvane.config.settings import Settings
 from loadvane.demo.embedded_broker import embedded_broker
@@ -150,8 +150,7 @@ def _connection(settings: Settings) -> Iterator[tuple[Client, SimpleQueue[Messag
         subscribed.get()
         yield client, inbox
     finally:
-        client.disconnect()
-        client.loop_stop()
+        hang_up(client)
 
 
 def _what_next(config: Path, settings: Settings) -> str:

@@ -45,6 +45,8 @@ def silence_events(
     for key, last in list(silences.alone.items()):
         if is_back(key, last):
             del silences.alone[key]
+            if key in roster.layout.parts:
+                silences.gateway_back_at = now  # a meter may be its sub-meters' gateway
             events += _announce(state, roster, key, now, None)
     if any(is_back(key, last) for key, last in silences.together.items()):
         silences.together, silences.gateway_back_at = {}, now
@@ -53,6 +55,7 @@ def silence_events(
     # A point gets a fair chance to report after we, or its gateway, have been away.
     listened = now - max(listening_since, silences.gateway_back_at)
     late = {k: h for k, h in heard.items() if now - h.last > h.lateness and k not in silences.alone}
+    parents = {part: meter for meter, parts in roster.layout.parts.items() for part in parts}
     for key, own in heard.items():
         is_known = key in silences.alone or key in silences.together
         if is_known or now - own.last <= own.limit or listened <= min(own.lateness, own.limit):
@@ -60,7 +63,11 @@ def silence_events(
         crowd = {
             k: h.last for k, h in late.items() if abs(h.last - own.last) <= max(h.lateness, own.lateness)
         }
-        if len(crowd) >= CROWD or len(crowd) == len(heard) > 1:
+        # A silent meter speaks for its sub-meters, so they wait a while for one that stopped with them.
+        parent = parents.get(key)
+        if parent in silences.alone or (parent in crowd and now - own.last <= 2 * own.limit):
+            continue
+        if sum(parents.get(k) not in crowd for k in crowd) >= CROWD or len(crowd) == len(heard) > 1:
             if not silences.together:
                 events += _announce(state, roster, SITE_KEY, now, max(crowd.values()))
             silences.together |= crowd | {key: own.last}

@@ -18,6 +18,7 @@ class Account(Struct):
     normal: float = 0.0
     reading: float | None = None
     weather: float | None = None  # the part of `excess` that the weather could account for
+    limit: float | None = None  # the fixed limit that was passed
     parts: dict[str, float] = {}
     marked: tuple[int, float, float] | None = None  # steps, excess and normal at the last deviating step
     withheld: float = 0.0
@@ -62,22 +63,23 @@ class Account(Struct):
         for name, excess in excesses.items():
             self.parts[name] = self.parts.get(name, 0.0) + excess
 
-    def report(self, *, lasting: bool = False, limit: float = nan, part: str | None = None) -> Condition:
+    def report(self, *, lasting: bool = False, part: str | None = None) -> Condition:
         new_excess, self.unreported = tuple(self.unreported), []
         steps, total, normal = self.marked or (self.steps, self.excess, self.normal)
         excess = total / max(steps, 1)
-        weather_share = None
+        limit, weather_share = None if lasting or self.kind is Kind.LEAK else self.limit, None
         if self.weather is not None:
             weather_share = min(1.0, self.weather / abs(self.excess)) if self.excess else 0.0
         return Condition(
             key=self.key,
-            kind=self.kind,
+            kind=self.kind if limit is None else Kind.LIMIT,
             onset=self.onset,
             new_excess=new_excess,
             excess=excess,
             normal=normal / steps if steps else nan,
             reading=nan if self.reading is None else self.reading,
-            limit=limit,
+            limit=nan if limit is None else limit,
+            is_against_limit=self.kind is Kind.LIMIT,
             parts={name: share * excess for name, share in shares_of(self.excess, self.parts).items()},
             weather_share=weather_share,
             lasting=lasting,

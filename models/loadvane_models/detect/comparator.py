@@ -42,9 +42,12 @@ class Comparator(Struct):
         band = self.load.judge(observation, value, parts, policy, may_be_stuck, was_stuck)
         if self.meter.stuck and not was_stuck:
             self.load.disown(self.meter.stuck, self.meter.repeats, policy)
-        conditions = [*self.meter.conditions(), *self.load.conditions()]
-        for limit in self.limits:
-            conditions += limit.judge(time, value, policy)
+        conditions = self.meter.conditions()
+        taken = [*(fault.key for fault in conditions), *(change.account.key for change in self.load.lasting)]
+        breaches = [
+            c for limit in self.limits for c in limit.judge(time, value, policy, self.load.deviation, taken)
+        ]
+        conditions += [*self.load.conditions(), *breaches]
         for check in self.parts.values():
             conditions += check.conditions()
         return Judgement(*(band or (nan, nan, nan)), tuple(conditions))
@@ -63,6 +66,8 @@ class Comparator(Struct):
         """Outside these, the last minutes of a running step warn at once. None if nothing should."""
         if not isfinite(forecast) or self.meter.stuck or self.meter.absurd:
             return None
+        if any(limit.account and not limit.excused for limit in self.limits):
+            return None  # people have been told already, and the step's end may join the two
         return self.load.jump_limits(forecast, moment, policy)
 
     def warn_early(self, time: int, value: float, forecast: float) -> Condition:

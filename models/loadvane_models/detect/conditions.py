@@ -63,6 +63,7 @@ class Condition(Struct, frozen=True):
     normal: float = nan  # what the meter should have read, on the same average
     reading: float = nan  # the latest
     limit: float = nan  # the fixed limit that was passed
+    is_against_limit: bool = False  # no deviation came with the breach, so `normal` is the limit
     parts: dict[str, float] = {}  # the sub-meters responsible, largest first, with their share of `excess`
     weather_share: float | None = None  # of `excess`, 0 to 1; None without a temperature
     lasting: bool = False  # it has become a lasting change; its sizes still refer to the old level

@@ -10,15 +10,18 @@ from loadvane_models.detect.expectation import Expectation, Normal
 from loadvane_models.detect.step import Day, Step
 
 _HOLD_SIZE, _HOLD_SPREADS = 0.064, 0.95
-_HOLD_GROWTH = 0.2  # a day: an expectation that stands still goes stale
-_HOLD_LOW = 1.5
-_HOLD_LEAST, _HOLD_MOST = 0.15, 0.85  # of the deviation's own size
+_HOLD_GROWTH = 0.3  # a day: an expectation that stands still goes stale
+_HOLD_LOW = 2.2
+_HOLD_LEAST, _HOLD_MOST = 0.25, 0.85  # of the deviation's own size
 _STILL_THERE = 0.9
 _OFF_HOURS_LEAST, _OFF_HOURS_MOST, _OFF_PER_HOUR = 1.3, 7.0, 0.3
 _RECURRING_OFF_HOURS = 24
 _RELAPSE = 0.45  # hours of quiet that one hour of excess undoes
 _BUSIER, _QUIETER, _DAY_OFF = 0.17, 0.7, 0.03
-_SUDDEN_HOURS = 6
+_SUDDEN_HOURS, _ONE_DAY_HOURS = 6, 16
+_HOLD_DAILY, _DAILY_OFF_HOURS = 0.5, 2
+_PLAIN_SPREADS = 4.0
+_REVERSED_SPREADS, _REVERSED_SIZE = 2.5, 0.15
 _SHAPE_RATE = 0.35
 
 
@@ -48,7 +51,13 @@ class Loads(Struct):
         reach = 1.1 * sqrt(max(0.0, self.squares / self.weight - mean**2)) + 0.3 * excess
         if expected < mean - reach:
             # A fault of working hours must outlast the night, and once it has come again, the weekend.
-            return _QUIETER if active_hours <= _SUDDEN_HOURS else _BUSIER if active_hours < 16 else _DAY_OFF
+            return (
+                _QUIETER
+                if active_hours <= _SUDDEN_HOURS
+                else _BUSIER
+                if active_hours < _ONE_DAY_HOURS
+                else _DAY_OFF
+            )
         return _BUSIER if expected > mean + reach else 1.0
 
 
@@ -57,12 +66,14 @@ class Deviation(Struct):
     sign: int
     recurring: bool = False  # it came back soon after clearing, so it is given longer to come back again
     confirmed: bool = True  # False from an early warning until its step is judged
+    daily_hours: tuple[int, ...] = ()  # if it comes only in these, no others can show that it is over
     steps: int = 0  # since the onset, gaps included
     open_hours: float = 0.0
     active_hours: float = 0.0
     active_excess: float = 0.0  # the mean over the active hours, without sign
     quiet_hours: float = 0.0  # weighted by how much each says
     quiet_steps: int = 0
+    stopped: bool = False  # it was plainly seen to end, and is not just hidden by the time of day
     loads: Loads = field(default_factory=Loads)
     shape: dict[int, float] = {}  # the recent excess, by slot
 
@@ -76,8 +87,8 @@ class Deviation(Struct):
         self.account.add(step.value, step.expected)
         self.account.add_parts(expectation.parts.excesses(step, effect))
         if step.temperatures is not None:
-            doubt = expectation.weather_doubt(step, effect)[self.sign > 0]
-            self.account.weather = (self.account.weather or 0.0) + doubt
+            explained = expectation.weather_may_explain(step, effect, self.sign)
+            self.account.weather = (self.account.weather or 0.0) + explained
         known = self.shape.get(step.slot, step.excess)
         self.shape[step.slot] = known + _SHAPE_RATE * (step.excess - known)
 
@@ -88,13 +99,18 @@ class Deviation(Struct):
         self.account.mark()
         self.quiet_steps = 0
 
-    def goes_on(self, value: float, normal: Normal, expectation: Expectation, policy: Policy) -> bool:
+    def goes_on(
+        self, step: Step, value: float, normal: Normal, expectation: Expectation, policy: Policy
+    ) -> bool:
         hours, excess = policy.step_minutes / 60, self.sign * normal.beyond(value)
         self.open_hours += hours
         hold = hold_level(normal, expectation.size.value, policy) * (1.0 if self.sign > 0 else _HOLD_LOW)
         stale = _HOLD_SPREADS * normal.spread * (1 + _HOLD_GROWTH * self.open_hours / 24)
         hold = max(hold, _HOLD_LEAST * self.active_excess, min(stale, _HOLD_MOST * self.active_excess))
         telling = hours * expectation.steadiness(normal)
+        if self.daily_hours:
+            telling = hours * (step.hour in self.daily_hours)
+            hold = max(hold, _HOLD_DAILY * self.active_excess)
         if excess > hold:
             self.note_excess(normal.expected, excess, hours)
             self.quiet_hours = max(0.0, self.quiet_hours - _RELAPSE * telling)
@@ -109,13 +125,28 @@ class Deviation(Struct):
             self.account.mark()
             return True
         self.quiet_steps += 1
-        self.quiet_hours += telling * self.loads.likeness(
-            normal.expected, self.active_excess, self.active_hours
-        )
+        if self.daily_hours:
+            self.quiet_hours += telling
+            return self.quiet_hours < _DAILY_OFF_HOURS
+        if self.quiet_steps == 1:
+            self.stopped = self._has_stopped(expectation.pending, normal)
+        likeness = self.loads.likeness(normal.expected, self.active_excess, self.active_hours)
+        self.quiet_hours += max(hours, telling) if self.stopped else telling * likeness
         if self.recurring and self.quiet_steps * hours < _RECURRING_OFF_HOURS:
             return self.confirmed
         needed = min(_OFF_HOURS_MOST, _OFF_HOURS_LEAST + _OFF_PER_HOUR * self.active_hours)
         return self.confirmed and self.quiet_hours < needed
+
+    def is_reversed(self, step: Step, normal: Normal, size: float) -> bool:
+        """Whether the load is now far off on the other side, which waiting to clear must not hide.
+
+        A trip amid a fault that wastes energy does not mend it.
+        """
+        if step.value is None:
+            return False
+        is_waning = self.sign < 0 or (self.quiet_hours > 0 and self.active_hours < _ONE_DAY_HOURS)
+        far = max(_REVERSED_SPREADS * normal.spread, _REVERSED_SIZE * size)
+        return is_waning and -self.sign * normal.beyond(step.value) > far
 
     def revise_kind(self, step: Step, levels: dict[int, float]) -> None:
         """A kind only ever becomes more specific, so that the wording does not flap."""
@@ -135,6 +166,14 @@ class Deviation(Struct):
             slot: self.shape[slot if slot in self.shape else min(seen, key=lambda s: abs(levels[s] - level))]
             for slot, level in levels.items()
         }
+
+    def _has_stopped(self, steps: list[Step], normal: Normal) -> bool:
+        """Whether a first, unbroken stretch has ended, while the building's routine stayed as it was."""
+        if len(steps) < 2 or (before := steps[-2]).expected is None or self.recurring:
+            return False
+        fall = self.sign * (before.excess - steps[-1].excess)
+        is_plain = fall > max(_PLAIN_SPREADS * normal.spread, 2 * abs(normal.expected - before.expected))
+        return is_plain and not self.quiet_hours and self.active_hours < _ONE_DAY_HOURS
 
     def _is_lost_setback(self, step: Step, levels: dict[int, float]) -> bool:
         low, high = min(levels.values()), max(levels.values())

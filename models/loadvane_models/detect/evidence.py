@@ -9,7 +9,7 @@ from loadvane_models.detect.conditions import Policy
 from loadvane_models.detect.expectation import Normal
 from loadvane_models.detect.sensitivity import Sensitivity
 from loadvane_models.detect.spread import Spread
-from loadvane_models.detect.step import MS_PER_HOUR, Step, clipped
+from loadvane_models.detect.step import MS_PER_HOUR, Step, clipped, rounded
 
 _JUMP_HOURS = (1, 2, 4)
 _JUMP_Z, _JUMP_Z_DECAY = 3.1, 0.58  # a jump that holds for more steps need not be as rare
@@ -41,6 +41,7 @@ _KEPT_HOURS = max(test.hours + test.earlier_hours for test in _DRIFT_TESTS)
 class Finding(NamedTuple):
     excess: float  # its sign is the deviation's
     steps: int  # that a jump has held; 0 for a drift
+    daily_hours: tuple[int, ...] = ()  # of a working day, if it comes only in these
 
 
 class Quantile(Struct):
@@ -139,8 +140,9 @@ class Drifts(Struct):
 
     def add(self, beyond: float, spread: float, size: float, hours: float) -> None:
         weight = hours / spread**2
-        self.weights[-1] += weight
-        self.weighted[-1] += weight * clipped(beyond, _CLIP_SPREADS * spread + _CLIP_SIZE * size)
+        believed = clipped(beyond, _CLIP_SPREADS * spread + _CLIP_SIZE * size)
+        self.weights[-1] = rounded(self.weights[-1] + weight)
+        self.weighted[-1] = rounded(self.weighted[-1] + weight * believed)
 
     def forget(self, hours: float = _KEPT_HOURS) -> None:
         count = min(round(hours + 0.49), len(self.weights))

@@ -10,11 +10,14 @@ from typing import NamedTuple
 
 from msgspec import Struct, field
 
+from loadvane_models.detect.holidays import Holidays
 from loadvane_models.detect.last_year import LastYear
 from loadvane_models.detect.parts import Parts
 from loadvane_models.detect.profile import Profile
+from loadvane_models.detect.signature import Signature
 from loadvane_models.detect.spread import Size, Spread
 from loadvane_models.detect.step import Day, Step
+from loadvane_models.detect.volatility import Volatility
 from loadvane_models.detect.weather import Weather, heat_wave
 from loadvane_models.series.calendar import Moment
 
@@ -25,14 +28,16 @@ _CLEAR_CHANGE = 2.5
 _WEATHER_DOUBT = 0.35  # of the weather's effect
 _WEATHER_DRIVEN = 0.13  # of the size, for the weather's usual effect
 _LEAST_DOUBT, _MOST_DOUBT = 0.5, 2.0
+_SOME_DEPENDENCE = 0.25  # other meters are spared the memory for a signature
 _PROVEN_HOURS = 120 * 24  # a younger meter may not have seen its season yet
-_PER_UNHEARD_DEGREE, _PER_HEAT_WAVE_DEGREE = 0.06, 0.035  # of the size
-_HOLIDAY_OPERATION = 0.6  # of the way from a day off to a working day
+_PER_HEAT_WAVE_DEGREE = 0.035  # of the size
+_UNSEEN_CHANGES = 3.0  # without a thermometer, a spell of weather is worth this many days' changes
 _HOLIDAY_SAVING = 0.5  # of the load of a day off
 _SETTLING_DAYS = 14
 _NEW_PERIOD_HOURS = 7 * 24
 _STALE_DAYS = 28
 _MOST_PERIODS = 6
+_GRADUAL = 0.7  # of the doubt about the weather
 
 
 class Normal(NamedTuple):
@@ -42,10 +47,12 @@ class Normal(NamedTuple):
     low: float
     high: float
     spread: float
+    gradual: float  # the part of the range, on each side, that is for weather which takes hours to act
 
-    def beyond(self, value: float) -> float:
-        """The excess that is left unexplained."""
-        return value - self.high if value > self.high else value - self.low if value < self.low else 0.0
+    def beyond(self, value: float, *, at_once: bool = False) -> float:
+        """The excess that is left unexplained; with `at_once`, of a load that got there in a jump."""
+        low, high = (self.low + self.gradual, self.high - self.gradual) if at_once else (self.low, self.high)
+        return value - high if value > high else value - low if value < low else 0.0
 
 
 class Expectation(Struct):
@@ -56,6 +63,9 @@ class Expectation(Struct):
     alternative_until: int = 0
     weather: Weather = field(default_factory=Weather)
     usual_effect: float = 0.0
+    volatility: Volatility = field(default_factory=Volatility)
+    signature: Signature = field(default_factory=Signature)
+    holidays: Holidays = field(default_factory=Holidays)
     last_year: LastYear = field(default_factory=LastYear)
     parts: Parts = field(default_factory=Parts)
     size: Size = field(default_factory=Size)
@@ -71,6 +81,8 @@ class Expectation(Struct):
         """Learn the steps that have waited long enough, and add a record for the new one."""
         if moment.day != self.today:
             self.today = moment.day
+            self.holidays.end_day()
+            self.volatility.end_day(self.size.value)
             self.last_year.turn_to(moment.day, self.size.value, self.spread.pooled)
             if moment.day > self.alternative_until:
                 self.alternative = None
@@ -95,30 +107,62 @@ class Expectation(Struct):
         for shift in shifts:
             low, high = min(low, expected + shift), max(high, expected + shift)
         if step.day > Day.REST:
-            high += _HOLIDAY_OPERATION * max(0.0, self.profile.levels.get(step.minute, level) - level)
+            swing = self.profile.swing(step)
+            high += swing * self.holidays.allowed_use(self.parts.uses(step, swing))
             low -= abs(low) * (1.0 if step.day is Day.CLOSED else _HOLIDAY_SAVING)
-        (below, above), (fall, rise) = self.weather_doubt(step, effect), self.last_year.allowance(step)
-        return Normal(expected, low + fall - below, high + rise + above, self.spread.at(step, size))
+        degree = self.seasonality
+        if degree and (usual := self._in_such_weather(step, expected)) is not None:
+            usual = expected + degree * (usual - expected)
+            low, high = min(low, usual), max(high, usual)
+        # A main meter may lean to a season too, but it is steady, and is never switched off.
+        if self.volatility.degree and self.weather.may_be_off():
+            low = min(low, 0.0)
+        doubt, (fall, rise) = self._weather_doubt(step, effect), self.last_year.allowance(step)
+        high += rise + doubt + self.weather.unheard_of(step, size) + self._heat_wave(step)
+        # A thermostat does make jumps out of the weather, and a young meter may yet turn out to have one.
+        gradual = _GRADUAL * (1 - degree) * doubt if self.size.hours > _PROVEN_HOURS else 0.0
+        return Normal(expected, low + fall - doubt, high, self.spread.at(step, size), gradual)
 
-    def weather_doubt(self, step: Step, effect: float) -> tuple[float, float]:
-        """How much less, and how much more, than its expected effect the weather could account for."""
+    def weather_may_explain(self, step: Step, effect: float, sign: int) -> float:
+        """Of this step's deviation. New weather is allowed for on any meter, but is no cause on most."""
+        size, reach = self.size.value, self._weather_doubt(step, effect)
+        if sign > 0:
+            reach += self.weather.unheard_of(step, size)
+        reach *= min(1.0, max(self._dependence, abs(effect) / (_WEATHER_DRIVEN * size or 1.0)))
+        if sign > 0:
+            reach += self._heat_wave(step)
+        return min(reach, max(0.0, sign * step.excess))
+
+    def _in_such_weather(self, step: Step, expected: float) -> float | None:
+        """A second opinion for heating and cooling. Without a thermometer, yesterday gives it."""
+        return self.signature.at(step) if step.temperatures else expected * self.volatility.lately
+
+    def _weather_doubt(self, step: Step, effect: float) -> float:
+        """How much less or more than its expected effect the weather could account for."""
         if step.temperatures is None:
-            return 2 * self.usual_effect, 2 * self.usual_effect
-        usual = self.profile.climate.get(step.hour)
-        doubt = hypot(_WEATHER_DOUBT * effect, self.weather.doubt(step, usual))
+            swing = self.volatility.degree * self.volatility.usual_change
+            load = max(abs(self.profile.level(step) or 0.0), self.size.value)
+            return max(2 * self.usual_effect, _UNSEEN_CHANGES * swing * load)
+        doubt = hypot(_WEATHER_DOUBT * effect, self.weather.doubt(step, self.profile.climate.get(step.hour)))
         # A meter that lives by the weather also feels sun, wind and season, which are not measured.
         least = _LEAST_DOUBT if self.size.hours > _PROVEN_HOURS else _MOST_DOUBT
-        doubt *= min(_MOST_DOUBT, max(least, self._dependence))
-        unheard_of = self.weather.unheard_of(step.temperatures)
-        extreme = _PER_UNHEARD_DEGREE * unheard_of + _PER_HEAT_WAVE_DEGREE * heat_wave(
-            step.temperatures, usual
-        )
-        return doubt, doubt + extreme * self.size.value
+        return doubt * min(_MOST_DOUBT, max(least, self._dependence))
+
+    def _heat_wave(self, step: Step) -> float:
+        if step.temperatures is None:
+            return 0.0
+        degrees = heat_wave(step.temperatures, self.profile.climate.get(step.hour))
+        return _PER_HEAT_WAVE_DEGREE * degrees * self.size.value
 
     @property
     def scale(self) -> float:
         """The size from which default floors are taken: larger where the weather moves the load more."""
         return self.size.value * min(_MOST_DOUBT, max(1.0, self._dependence))
+
+    @property
+    def seasonality(self) -> float:
+        """From 0 to 1: how surely this is heating or cooling."""
+        return 1.0 if self.weather.season else self.volatility.degree
 
     @property
     def _dependence(self) -> float:
@@ -134,14 +178,22 @@ class Expectation(Struct):
     def note(self, step: Step, value: float, hours: float, in_alarm: bool) -> None:
         """Take in what any sound reading may teach, under alarm or not."""
         self.goes_negative |= value < 0
+        if step.day is Day.WORKING:
+            self.volatility.add(value, hours)
         if step.expected is not None and self.learning_hours <= 0:
             self.last_year.record(step)
+            if step.day is Day.HOLIDAY:
+                self.holidays.add(step.excess, self.profile.swing(step))
+            elif step.temperatures and abs(step.excess) < self.spread.at(step, self.size.value):
+                self.weather.widen_range(step, step.temperatures)
         if (step.minute + 30) % 60 < 60 * hours or hours >= 1:
             self.weather.learn(step, value, self.size.value, in_alarm)
 
     def note_healthy(self, step: Step, value: float, hours: float, idle: bool) -> None:
         """Take in the size and the noise of a step that is under no alarm."""
         self.size.learn(value, hours)
+        if step.expected is not None:
+            self.volatility.add_healthy(value, step.expected, hours)
         if self.learning_hours > 0:
             self.learning_hours -= hours
         else:
@@ -199,6 +251,8 @@ class Expectation(Struct):
                     # Last year's change must be learned before its allowance ends.
                     self.profile.visits[step.slot] = min(self.profile.visits.get(step.slot, 0), 1)
                 self.profile.learn(step, step.value, self.weather, limit, hours)
+                if self.volatility.degree or self._dependence > _SOME_DEPENDENCE:
+                    self.signature.learn(step, step.value, hours)
                 self.parts.learn(step, effect, self.profile.visits[step.slot], hours)
                 if step.temperatures is not None:
                     self.usual_effect += (

@@ -1,10 +1,13 @@
 """What surprised the expectation at this time last year, and so should not surprise it again."""
 
+from struct import pack, unpack
+
 from msgspec import Struct, field
 
 from loadvane_models.detect.step import Day, Step
 
 _CELLS = 3 * 24  # the hours of a working day, a day off and a holiday
+_PACKED = f"<{_CELLS}h"  # a year of weeks takes a sixth of the memory that lists would
 _WEEKS_PER_YEAR = 52
 _LEAST_PERCENT = 6  # on average over a day; less is noise
 _LEAST_NOISES = 4.0
@@ -22,7 +25,10 @@ def _zeros() -> list[float]:
 
 class Week(Struct, array_like=True):
     size: float
-    percents: list[int]  # the mean excess of each cell, against `size`
+    percents: bytes  # the mean excess of each cell, against `size`
+
+    def excesses(self) -> list[float]:
+        return [self.size * percent / 100 for percent in unpack(_PACKED, self.percents)]
 
 
 class LastYear(Struct):
@@ -59,13 +65,14 @@ class LastYear(Struct):
         for start in range(0, _CELLS, 24):
             if abs(sum(percents[start : start + 24])) < 24 * least:
                 percents[start : start + 24] = [round(_HINT * p) for p in percents[start : start + 24]]
-        self.weeks[self.week] = Week(size, percents)
+        self.weeks[self.week] = Week(size, pack(_PACKED, *percents))
 
     def _recall(self, week: int) -> None:
         """Dates move by a week each year. Holidays aside, a change counts if it held for two weeks."""
-        nearby = [self.weeks.get(n) for n in range(week - 1, week + 3)]
-        for cell in range(_CELLS):
-            seen = [w.size * w.percents[cell] / 100 if w else 0.0 for w in nearby]
+        nearby = [
+            self.weeks[n].excesses() if n in self.weeks else _zeros() for n in range(week - 1, week + 3)
+        ]
+        for cell, seen in enumerate(zip(*nearby, strict=True)):
             spans = [seen[i : i + (1 if cell >= Day.HOLIDAY * 24 else 2)] for i in range(3)]
             self.rises[cell] = max(0.0, *map(min, spans))
             self.falls[cell] = min(0.0, *map(max, spans))

@@ -1,38 +1,32 @@
 """The life of a meter's deviations: opening, following, clearing, and becoming lasting changes."""
 
-from math import isfinite
-
 from msgspec import Struct, field
 
 from loadvane_models.detect.account import Account
 from loadvane_models.detect.base_load import BaseLoad
 from loadvane_models.detect.conditions import Condition, Kind, Observation, Policy
 from loadvane_models.detect.deviation import Deviation, hold_level
-from loadvane_models.detect.evidence import Drifts, Finding, Jumps
+from loadvane_models.detect.evidence import Finding
 from loadvane_models.detect.expectation import DELAY_HOURS, Expectation, Normal
-from loadvane_models.detect.lasting import MOST_LASTING, LastingChange
+from loadvane_models.detect.lasting import MOST_LASTING, LastingChange, ways_back
 from loadvane_models.detect.onset import is_growing, steps_since_onset
 from loadvane_models.detect.parts import shares_of
-from loadvane_models.detect.sensitivity import Sensitivity
+from loadvane_models.detect.search import Search
 from loadvane_models.detect.step import MS_PER_DAY, MS_PER_HOUR, Day, Step, rounded
 from loadvane_models.series.calendar import MINUTES_PER_DAY, Moment
 
 _BAND_SPREADS = 2.3  # hold 90 % of a Laplace distribution
-_RECURRING_WARINESS = 1.55  # what is left of it some 18 hours after an alarm
+_RECURRING_WARINESS = 1.78  # what is left of it some 18 hours after an alarm
 _EARLY_MARGIN, _EARLY_SIZE, _EARLY_CAUTION = 1.5, 0.4, 1.3
 _IN_ALARM = 0.2  # of the usual rate, at which noise is learned under alarm
-_WILD_FORECAST = 1e15
 
 
 class LoadWatch(Struct):
     expectation: Expectation = field(default_factory=Expectation)
-    jumps: Jumps = field(default_factory=Jumps)
-    drifts: Drifts = field(default_factory=Drifts)
+    search: Search = field(default_factory=Search)
     base: BaseLoad = field(default_factory=BaseLoad)
-    sensitivity: Sensitivity = field(default_factory=Sensitivity)
     deviation: Deviation | None = None
     lasting: list[LastingChange] = []  # the oldest first
-    after_gap: bool = True  # then the forecast had no sound reading to start from
     early_caution: float = 1.0  # grows with each early warning that its step did not bear out
 
     @property
@@ -52,29 +46,33 @@ class LoadWatch(Struct):
         expectation, hours = self.expectation, policy.step_minutes / 60
         step = expectation.begin(observation.moment, observation.temperature, hours)
         step.parts = expectation.parts.arrange(parts)
-        self.drifts.turn_to(observation.time)
-        self.sensitivity.pass_time(hours, policy)
+        self.search.drifts.turn_to(observation.time)
+        self.search.sensitivity.pass_time(hours, policy)
         if self.base.turn_to(observation.moment.day, expectation.size.value, policy):
             self._look_for_creep(observation.time, policy)
-        normal = self._normal(step)
         step.value = None if value is None else rounded(value)
+        normal = self._normal(step)
         step.expected = None if normal is None else rounded(normal.expected)
         if value is not None:
             expectation.note(step, value, hours, in_alarm=self.deviation is not None)
             if was_stuck and normal and self.ready and not self.deviation:
                 self._resume(was_stuck, observation.time, value, normal, policy)
+            if normal and self.ready:
+                self.search.repeats.add(step, normal.beyond(value), normal.spread, hours)
         self._follow_lasting(step, hours)
+        size = expectation.size.value
+        if self.deviation and normal and not may_be_stuck and self.deviation.is_reversed(step, normal, size):
+            expectation.trust(self.deviation.quiet_steps + 1, True)
+            self._close(self.deviation)
         if self.deviation:
-            if value is not None and not self.after_gap and abs(observation.forecast) < _WILD_FORECAST:
-                self.jumps.learn(
-                    step, value - observation.forecast, expectation.size.value, _IN_ALARM * hours
-                )
+            if value is not None and (forecast := self.search.sound_forecast(observation)) is not None:
+                self.search.jumps.learn(step, value - forecast, size, _IN_ALARM * hours)
             self._follow(self.deviation, observation.time, step, normal, policy)
         elif value is not None:
             self._examine(observation, step, value, normal, policy, may_be_stuck)
-        self.after_gap = value is None
+        self.search.after_gap = value is None
         if value is None or normal is None:
-            self.jumps.recent.clear()
+            self.search.jumps.recent.clear()
         if normal is None or not self.ready:
             return None
         noise = _BAND_SPREADS * normal.spread
@@ -87,7 +85,7 @@ class LoadWatch(Struct):
     def disown(self, stuck: Account, steps: int, policy: Policy) -> None:
         """The latest steps were a stuck meter's. A deviation that began with them is the same fault."""
         self.expectation.trust(steps, False)
-        self.drifts.forget(steps * policy.step_minutes / 60)
+        self.search.drifts.forget(steps * policy.step_minutes / 60)
         if self.deviation and self.deviation.steps <= steps + 1:
             stuck.key, self.deviation = self.deviation.account.key, None
 
@@ -107,11 +105,11 @@ class LoadWatch(Struct):
         expectation.tolerate(shifted, days=1 + deviation.active_hours / 4)
         expectation.trust(deviation.steps, True)
         self._close(deviation)
-        self.sensitivity.count_alarm()
+        self.search.sensitivity.count_alarm()
 
     def jump_limits(self, forecast: float, moment: Moment, policy: Policy) -> tuple[float, float] | None:
         expectation, size = self.expectation, self.expectation.size.value
-        if self.deviation or not self.ready or self.after_gap or self.base.is_idle(size):
+        if self.deviation or not self.ready or self.search.after_gap or self.base.is_idle(size):
             return None
         # Minutes are not a step's mean: plant that starts at half past runs at the next step's load.
         low = high = forecast
@@ -122,7 +120,8 @@ class LoadWatch(Struct):
             if (normal := self._normal(step)) is None:
                 return None
             low, high = min(low, normal.low), max(high, normal.high)
-            margin = max(margin, _EARLY_MARGIN * self.jumps.margin(step, size, self.sensitivity, policy))
+            threshold = self.search.jumps.margin(step, size, self.search.sensitivity, policy)
+            margin = max(margin, _EARLY_MARGIN * threshold)
         return low - margin * self.early_caution, high + margin * self.early_caution
 
     def warn_early(self, time: int, sign: int) -> Account:
@@ -131,12 +130,7 @@ class LoadWatch(Struct):
         return self.deviation.account
 
     def _normal(self, step: Step) -> Normal | None:
-        # A return to the level before a recent lasting change is no fault.
-        shifts, back, today = [], 0.0, self.expectation.today
-        for change in reversed(self.lasting):
-            if change.is_recent(today):
-                shifts.append(back := back - change.shifts.get(step.slot, 0.0))
-        return self.expectation.normal(step, shifts)
+        return self.expectation.normal(step, ways_back(self.lasting, step, self.expectation))
 
     def _examine(
         self,
@@ -153,27 +147,12 @@ class LoadWatch(Struct):
         # A summer without heating must not make the winter's noise look new.
         idle = self.base.is_idle(size) and abs(value) < 0.1 * size
         if normal is not None:
-            beyond, forecast = normal.beyond(value), observation.forecast
-            if self.after_gap or not isfinite(forecast) or abs(forecast) > _WILD_FORECAST:
-                forecast = normal.expected + (self.jumps.recent[-1][0] if self.jumps.recent else 0.0)
-            self.jumps.add(step, value - forecast, beyond, size)
-            if not idle:
-                self.jumps.learn(step, value - forecast, size, hours)
-            finding = self.jumps.test(normal, expectation.scale, self.sensitivity, policy)
-            if not self.ready:
-                finding = None
-            else:
-                self.drifts.add(beyond, normal.spread, size, hours)
-                if (observation.time // 60_000 + policy.step_minutes) % 60 < policy.step_minutes:
-                    finding = finding or self.drifts.test(expectation.scale, self.sensitivity, policy)
-            # A deviation that is already over is not worth an alarm.
-            if finding and beyond * (1 if finding.excess > 0 else -1) < hold_level(normal, size, policy):
-                finding = None
+            finding = self.search.find(observation, value, normal, expectation, policy, idle)
         if leaking_hours and self.ready:
             self._open(Kind.LEAK, observation.time, Finding(value, round(leaking_hours / hours)), policy)
         elif finding and self._is_start_of_season(finding, policy):
             expectation.relearn()
-            self.drifts.forget()
+            self.search.drifts.forget()
             self.base.forget()
         elif finding and not wait:
             self._open(Kind.SUDDEN if finding.steps else Kind.SUSTAINED, observation.time, finding, policy)
@@ -195,8 +174,9 @@ class LoadWatch(Struct):
         if kind is Kind.SUSTAINED and sign > 0 and is_growing(steps, hours):
             kind = Kind.CREEP
         onset = time - round((len(steps) - 1) * hours * MS_PER_HOUR)
-        recurring = sign * self.sensitivity.wariness > _RECURRING_WARINESS
+        recurring = sign * self.search.sensitivity.wariness > _RECURRING_WARINESS
         deviation = self.deviation = Deviation(Account.open(kind, time, onset), sign, recurring)
+        deviation.daily_hours = finding.daily_hours
         for step in steps:
             deviation.record(step, expectation)
             if step.expected is not None and sign * step.excess > abs(finding.excess) / 2:
@@ -204,8 +184,8 @@ class LoadWatch(Struct):
         deviation.account.mark()
         deviation.revise_kind(steps[-1], expectation.profile.levels)
         expectation.trust(len(steps), False)
-        self.drifts.forget(len(steps) * hours)
-        self.sensitivity.count_alarm()
+        self.search.drifts.forget(len(steps) * hours)
+        self.search.sensitivity.count_alarm()
 
     def _resume(self, stuck: Account, time: int, value: float, normal: Normal, policy: Policy) -> None:
         """If the readings move again but stay where they stood, the load was real: it is the same fault."""
@@ -229,7 +209,7 @@ class LoadWatch(Struct):
         deviation.record(step, expectation)
         if step.value is None or normal is None:
             return
-        goes_on = deviation.goes_on(step.value, normal, expectation, policy)
+        goes_on = deviation.goes_on(step, step.value, normal, expectation, policy)
         if self.base.leaking_hours(step.value, policy.step_minutes / 60) and deviation.sign > 0:
             account.kind, goes_on, deviation.quiet_steps = Kind.LEAK, True, 0
             account.mark()
@@ -249,8 +229,10 @@ class LoadWatch(Struct):
 
     def _close(self, deviation: Deviation) -> None:
         self.deviation = None
-        self.jumps.recent.clear()
-        self.sensitivity.note_end(deviation.sign)
+        self.search.jumps.recent.clear()
+        if deviation.daily_hours or deviation.open_hours > 24:  # its evidence has been told
+            self.search.repeats.forget()
+        self.search.sensitivity.note_end(deviation.sign)
 
     def _rebase(self, deviation: Deviation) -> dict[int, float]:
         expectation, account = self.expectation, deviation.account
@@ -264,8 +246,7 @@ class LoadWatch(Struct):
         return shifts
 
     def _forget_evidence(self) -> None:
-        self.jumps.recent.clear()
-        self.drifts.forget()
+        self.search.forget()
         self.base.forget()
 
     def _follow_lasting(self, step: Step, hours: float) -> None:
@@ -296,7 +277,8 @@ class LoadWatch(Struct):
     def _look_for_creep(self, time: int, policy: Policy) -> None:
         expectation = self.expectation
         rise = self.base.crept(expectation.size.value, policy)
-        if rise and not self.deviation and not any(expectation.last_year.rises[:48]):
+        is_the_season = expectation.seasonality > 0.5 or any(expectation.last_year.rises[:48])
+        if rise and not self.deviation and not is_the_season:
             # Take back what the profile has learned of it.
             levels = expectation.profile.levels
             learned = min(rise, max(0.0, min(levels.values()) - (self.base.lowest[-1] - rise)))

@@ -7,6 +7,7 @@ from loadvane_models.detect.step import Step, rounded
 
 _WEATHER_HOURS = 1000
 _LEAST_SHARE = 0.2
+_LEAST_SWING = 0.1  # of the parent's
 
 
 class Part(Struct):
@@ -37,6 +38,17 @@ class Parts(Struct):
     def excesses(self, step: Step, effect: float) -> dict[str, float]:
         pairs = zip(self.members, step.parts, strict=False)  # an older step knows fewer parts
         return {part.name: part.excess(step.slot, value, effect) for part, value in pairs}
+
+    def uses(self, step: Step, swing: float) -> list[float]:
+        """On a day off: how far towards a working day each part is, of those that add to the `swing`."""
+        uses = []
+        for part, value in zip(self.members, step.parts, strict=False):
+            rest = part.levels.get(step.slot)
+            if value is not None and rest is not None:
+                own = part.levels.get(step.minute, rest) - rest
+                if own > _LEAST_SWING * swing:
+                    uses.append((value - rest) / own)
+        return uses
 
     def learn(self, step: Step, effect: float, visits: int, hours: float) -> None:
         slot, rate, keep = step.slot, max(RATE, 1 / visits), 1 - hours / _WEATHER_HOURS

@@ -31,6 +31,11 @@ class Profile(Struct):
         level = self.level(step)
         return None if level is None else level + weather.effect(step, self.climate.get(step.hour))
 
+    def swing(self, step: Step) -> float:
+        """What a working day adds to a day off, at the time of this step of a day off."""
+        rest = self.levels.get(step.slot, 0.0)
+        return max(0.0, self.levels.get(step.minute, rest) - rest)
+
     def learn(self, step: Step, value: float, weather: Weather, limit: float, hours: float) -> None:
         """Move towards the value. Once settled, no more than `limit` of a surprise is believed."""
         slot, level = step.slot, self.level(step)
@@ -48,7 +53,7 @@ class Profile(Struct):
             now = terms(step.temperatures)
             pairs = zip(usual or now, now, strict=True)
             self.climate[step.hour] = [old + rate * hours * (new - old) for old, new in pairs]
-            weather.note_seen(step.temperatures, value)
+            weather.note_seen(step, step.temperatures, value)
 
     def shifted(self, shifts: dict[int, float]) -> "Profile":
         """A copy with these slots moved."""

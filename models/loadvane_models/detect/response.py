@@ -1,7 +1,7 @@
 """How many units of load a degree is worth, learned from the changes between like days."""
 
 from math import sqrt
-from operator import mul
+from operator import mul, sub
 
 from msgspec import Struct, field
 
@@ -12,6 +12,7 @@ _PRIOR = 0.08  # of the meter's size for a degree: what a slope may be before an
 _MEMORY_SAMPLES = 20_000
 _NOISE_SAMPLES = 100
 _OUTLIER = 2.0
+_NEARBY_DEGREES = 1.5
 
 
 def terms(temperatures: Temperatures) -> list[float]:
@@ -39,6 +40,12 @@ class Response(Struct):
 
     def apply(self, departures: list[float]) -> float:
         return float(sum(map(mul, self.slopes, departures)))
+
+    def steepness(self, temperatures: Temperatures) -> float:
+        """The load for a degree, on the steeper side of these temperatures."""
+        here, (now, quick, slow) = terms(temperatures), temperatures
+        nearby = (terms((now + by, quick + by, slow + by)) for by in (-_NEARBY_DEGREES, _NEARBY_DEGREES))
+        return max(abs(self.apply(list(map(sub, there, here)))) for there in nearby) / _NEARBY_DEGREES
 
     def uncertainty(self, departures: list[float]) -> float:
         """The standard error of `apply`."""

@@ -7,10 +7,11 @@ from msgspec import Struct
 from loadvane_models.detect.conditions import Policy
 from loadvane_models.detect.step import HOURS_PER_MONTH
 
-_BASE, _BASE_BUDGET = 0.8, 2.0
+_BASE, _BASE_BUDGET = 0.83, 2.0
 _BUDGET_POWER = 0.35  # buildings' oddities have heavy tails: half as many alarms take 27 % more evidence
-_DEBT_SCALE, _MOST_DEBT = 21.0, 32.0  # this many alarms over the budget double the thresholds
-_WARINESS, _WARY_HOURS = 2.1, 60
+_DEBT_SCALE, _MOST_DEBT = 18.0, 32.0  # this many alarms over the budget double the thresholds
+_DEBT_HOURS = 365 * 24  # over which old alarms are forgiven
+_WARINESS, _WARY_HOURS = 2.4, 60
 
 
 class Sensitivity(Struct):
@@ -40,7 +41,7 @@ class Sensitivity(Struct):
 
     def pass_time(self, hours: float, policy: Policy) -> None:
         allowed = policy.false_alarms_per_month * hours / HOURS_PER_MONTH
-        self.debt = max(0.0, self.debt - allowed)
+        self.debt = max(0.0, self.debt * exp(-hours / _DEBT_HOURS) - allowed)
         self.wariness *= exp(-hours / _WARY_HOURS)
 
     def count_alarm(self) -> None:

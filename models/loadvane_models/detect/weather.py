@@ -17,10 +17,12 @@ _QUICK_HOURS, _SLOW_HOURS = 3.0, 24.0
 _STALE_HOURS = 6
 _PLAUSIBLE = 100.0
 _FELT_DEGREES = 1.5
-_ERRORS = 1.0
+_PER_UNHEARD_DEGREE = 0.06  # of the size
+_PROVEN_SAMPLES = 30
 _GAIN_SAMPLES, _GAIN_DOUBT = 60, 0.05
 _COLD, _NEUTRAL, _WARM, _HOT = 7.0, 15.0, 19.0, 21.0
 _SWING = 3.0
+_LEANING = 2.0
 
 
 def heat_wave(temperatures: Temperatures, usual: list[float] | None) -> float:
@@ -45,8 +47,7 @@ class Weather(Struct):
     silent_hours: float = 0.0
     responses: list[Response] = field(default_factory=lambda: [Response() for _ in range(48 // _BLOCK_HOURS)])
     hours: dict[int, Hour] = {}
-    coldest: float | None = None  # the range under which the profile was learned
-    hottest: float | None = None
+    ranges: dict[int, tuple[float, float]] = {}  # by block: the coldest and hottest that its load is known in
     # Totals that tell heating from cooling: the mean temperature under load against the plain mean.
     steps: int = 0
     degrees: float = 0.0
@@ -81,11 +82,9 @@ class Weather(Struct):
         """How far off `effect` may be: the slopes are estimates, and sun and wind are worth some degrees."""
         if step.temperatures is None or usual is None or step.hour not in self.hours:
             return 0.0
-        response, (now, quick, slow) = self.responses[step.hour // _BLOCK_HOURS], step.temperatures
-        here = terms(step.temperatures)
-        nearby = (terms((now + by, quick + by, slow + by)) for by in (-_FELT_DEGREES, _FELT_DEGREES))
-        felt = max(abs(response.apply(list(map(sub, there, here)))) for there in nearby)
-        return felt * self.hours[step.hour].gain + _ERRORS * response.uncertainty(list(map(sub, here, usual)))
+        response = self.responses[step.hour // _BLOCK_HOURS]
+        felt = _FELT_DEGREES * response.steepness(step.temperatures) * self.hours[step.hour].gain
+        return felt + response.uncertainty(list(map(sub, terms(step.temperatures), usual)))
 
     def learn(self, step: Step, value: float, size: float, in_alarm: bool) -> None:
         """Take one step of each hour."""
@@ -107,35 +106,54 @@ class Weather(Struct):
             response.learn(departures, change, size)
         hour.value, hour.temperatures, hour.in_alarm = value, step.temperatures, in_alarm
 
-    def note_seen(self, temperatures: Temperatures, load: float) -> None:
-        _, quick, slow = temperatures
+    def note_seen(self, step: Step, temperatures: Temperatures, load: float) -> None:
         self.steps += 1
-        self.degrees += slow
+        self.degrees += temperatures[2]
         self.load += abs(load)
-        self.loaded_degrees += abs(load) * slow
-        self.coldest = quick if self.coldest is None else min(self.coldest, quick)
-        self.hottest = quick if self.hottest is None else max(self.hottest, quick)
+        self.loaded_degrees += abs(load) * temperatures[2]
+        self.widen_range(step, temperatures)
 
-    def unheard_of(self, temperatures: Temperatures) -> float:
-        """By how many degrees it is hotter or colder than in any step of the profile."""
-        if self.coldest is None or self.hottest is None:
+    def widen_range(self, step: Step, temperatures: Temperatures) -> None:
+        block, quick = step.hour // _BLOCK_HOURS, temperatures[1]
+        coldest, hottest = self.ranges.get(block, (quick, quick))
+        self.ranges[block] = min(coldest, quick), max(hottest, quick)
+
+    def unheard_of(self, step: Step, size: float) -> float:
+        """What it may add to the load that it is hotter or colder than this part of the day has known."""
+        known = self.ranges.get(step.hour // _BLOCK_HOURS)
+        if known is None or step.temperatures is None:
             return 0.0
-        now, quick, _ = temperatures
-        heat, cold = (
-            max(now, quick) - max(self.hottest, _NEUTRAL - 2),
-            min(self.coldest, _WARM) - min(now, quick),
-        )
-        return max(0.0, heat, cold)
+        # What a working day has known holds for a day off, but not the reverse: the plant may have been off.
+        working = self.ranges.get(step.hour % 24 // _BLOCK_HOURS, known)
+        coldest, hottest, (now, quick, _) = min(*known, *working), max(*known, *working), step.temperatures
+        degrees = max(max(now, quick) - max(hottest, _NEUTRAL - 2), min(coldest, _WARM) - min(now, quick))
+        if degrees <= 0:
+            return 0.0
+        # The nights of a first summer show what its first cold afternoon will take.
+        slopes = (r.steepness(step.temperatures) for r in self.responses if r.samples >= _PROVEN_SAMPLES)
+        return degrees * max([_PER_UNHEARD_DEGREE * size, *slopes])
 
     def is_first_cold(self) -> bool:
         """Whether this may be the first day of heating that the meter has ever seen."""
-        if self.temperatures is None or self.coldest is None:
+        if self.temperatures is None or not self.ranges:
             return False
-        return self.coldest > _COLD / 2 and self.temperatures[2] < _NEUTRAL
+        return min(self.ranges.values())[0] > _COLD / 2 and self.temperatures[2] < _NEUTRAL
+
+    def may_be_off(self) -> bool:
+        """Whether it is mild enough to switch off plant that is known to heat, or to cool."""
+        return self._is_idle_weather(_NEUTRAL, _NEUTRAL)
 
     def is_out_of_season(self) -> bool:
-        """Whether plant that is known to heat has no cause to run, or plant that is known to cool."""
-        if self.temperatures is None or not self.load:
+        """Whether such plant has no cause at all to run."""
+        return self._is_idle_weather(_WARM, _COLD)
+
+    @property
+    def season(self) -> int:
+        """-1 for plant that is known to heat, 1 for plant that is known to cool, or else 0."""
+        leaning = self.loaded_degrees / self.load - self.degrees / self.steps if self.load else 0.0
+        return (leaning > _LEANING) - (leaning < -_LEANING)
+
+    def _is_idle_weather(self, heats_below: float, cools_above: float) -> bool:
+        if self.temperatures is None or not (season := self.season):
             return False
-        leaning, slow = self.loaded_degrees / self.load - self.degrees / self.steps, self.temperatures[2]
-        return (leaning < -2 and slow > _WARM) or (leaning > 2 and slow < _COLD)
+        return self.temperatures[2] > heats_below if season < 0 else self.temperatures[2] < cools_above

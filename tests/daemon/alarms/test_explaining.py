@@ -4,6 +4,7 @@ from math import inf, nan
 import pytest
 
 from loadvane.alarms.alarm import alarm_record
+from loadvane.alarms.waste import is_waste
 from loadvane.errors import SettingsError
 from loadvane_models.detect.conditions import Condition, Kind
 from tests.timeline import Timeline, at, high, office
@@ -93,9 +94,9 @@ def test_every_kind_has_a_sentence_and_valid_json_whatever_its_numbers(db, tmp_p
 
 def test_a_limit_alarm_keeps_its_side_once_the_reading_is_back_inside(db, tmp_path):
     main = Timeline(db, office(tmp_path, main={"alarms": {"low_limit": 20, "high_limit": 90}}))
-    main.step(9, high(-3, kind=Kind.LIMIT, limit=90.0, reading=85.0))
+    main.step(9, high(-3, kind=Kind.LIMIT, limit=90.0, is_against_limit=True, reading=85.0))
     assert "above its limit of 90 kW" in main.alarm.message
-    main.step(10, high(5, onset=9, kind=Kind.LIMIT, limit=20.0, reading=nan))
+    main.step(10, high(5, onset=9, kind=Kind.LIMIT, limit=20.0, is_against_limit=True, reading=nan))
     assert main.alarm.title == "Main electricity: below its limit"
 
 
@@ -169,3 +170,14 @@ def test_water_is_known_by_name_and_unit(db, tmp_path, label, unit, is_water):
 def test_settings_that_cannot_work_are_refused(tmp_path, sections, complaint):
     with pytest.raises(SettingsError, match=complaint):
         office(tmp_path, **sections)
+
+
+def test_a_jump_that_goes_on_to_pass_a_limit_is_announced_again_and_counts_as_waste(db, tmp_path):
+    main = Timeline(db, office(tmp_path, main={"alarms": {"high_limit": 90}}))
+    main.step(9, high(kind=Kind.SUDDEN))
+    assert main.step(10, high(kind=Kind.LIMIT, limit=90.0)) == ["updated"]
+    assert "above its limit of 90 kW, and has averaged 40 kW" in main.alarm.message
+    assert is_waste(main.alarm)
+
+    main.step(11, high(kind=Kind.LIMIT, limit=90.0, is_against_limit=True))
+    assert not is_waste(main.alarm)

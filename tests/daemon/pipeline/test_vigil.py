@@ -61,6 +61,17 @@ def test_a_meter_that_stays_dead_when_its_gateway_returns_gets_its_own_alarm(db,
     assert rig.events() == [("raised", "gateway"), ("cleared", "gateway"), ("raised", "silent")]
 
 
+def test_a_silent_meter_speaks_for_its_sub_meters_until_it_is_back(db, tmp_path):
+    part = METER | {"part_of": "main"}
+    rig = Rig(db, tmp_path, {"lighting": part, "main": METER, "plugs": part, "cooling": METER})
+    readings = without(without(office(1, "5min"), ["main"], 65, 175), ["lighting"], 60, 180)
+
+    live(rig, without(readings, ["plugs"], 65, 999), (0, 240))
+
+    assert rig.events() == [("raised", "silent"), ("cleared", "silent"), ("raised", "silent")]
+    assert [alarm.meter for alarm in rig.alarms()] == ["main", "plugs"]
+
+
 def test_the_daemons_own_absence_is_not_a_meters_silence(db, tmp_path):
     rig, readings = Rig(db, tmp_path), office(1, "15min")
     live(rig, readings, (0, 65))

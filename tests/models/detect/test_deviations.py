@@ -244,3 +244,45 @@ def test_a_jump_is_dated_from_its_own_step_and_not_from_a_trifle_before_it():
     (alarm,) = Walk(load).until().alarms
 
     assert alarm.reports[0].onset == at("2026-04-07 02:00").timestamp() * 1000
+
+
+@pytest.mark.parametrize("first_hour", [0, 9, 14, 21])
+def test_a_fault_that_is_seen_to_stop_clears_within_hours(first_hour):
+    load, start = office(TIMES[:800]), at("2026-02-03") + pd.Timedelta(hours=first_hour)
+    load[start : start + pd.Timedelta("6h")] += 40
+    [alarm] = Walk(load).until().alarms
+    assert pd.Timedelta("7h") < alarm.cleared - start <= pd.Timedelta("11h")
+
+
+def test_an_alarm_that_waits_to_clear_does_not_hide_a_fault_on_the_other_side():
+    load = office(TIMES[:800])
+    load["2026-02-03 10:00":"2026-02-03 17:00"] *= 0.5
+    load["2026-02-03 21:00":"2026-02-03 23:00"] += 50
+    trip, jump = Walk(load).until().alarms
+    assert trip.cleared == jump.raised == at("2026-02-03 21:00")
+
+
+@pytest.mark.parametrize("minutes", [60, 30])
+def test_a_little_plant_that_runs_late_each_evening_is_one_alarm(minutes):
+    times = steps("2026-01-05", "2026-02-21", minutes)
+    late = (times >= at("2026-02-02")) & (times < at("2026-02-14")) & times.hour.isin([18, 19, 20])
+    [alarm] = Walk(office(times) + 5.0 * (late & (times.day_of_week < 5))).until().alarms
+    assert alarm.raised < at("2026-02-05")
+    assert alarm.cleared.floor("D") == at("2026-02-16")
+
+
+@pytest.mark.parametrize("level_after", [0.9, 1.1])
+def test_the_end_of_a_large_old_lasting_change_raises_nothing(level_after):
+    load = office(steps("2026-01-05", "2026-03-25"))
+    load["2026-01-26":"2026-03-15"] += 100
+    load["2026-03-16":] *= level_after
+    [alarm] = Walk(load).until().alarms
+    assert alarm.lasting < at("2026-02-10")
+    assert at("2026-03-16") < alarm.cleared < at("2026-03-20")
+
+
+def test_new_weather_is_not_blamed_on_a_meter_that_does_not_answer_to_it():
+    times = steps("2026-03-02", "2026-04-30")
+    temperature = outdoors(times, np.where(times < at("2026-04-20"), 9, 14))
+    [alarm] = Walk(nights_raised(30, "2026-04-20 18:00", load=office(times)), temperature).until().alarms
+    assert max(report.weather_share for report in alarm.reports) < 0.25

@@ -99,3 +99,61 @@ def test_a_boiler_that_fires_in_a_hot_july_alarms():
     load["2026-07-20 06:00":"2026-07-21 06:00"] += noisy(pd.Series(60.0, times))
     [alarm] = [alarm for alarm in Walk(load, temperature).until().alarms if alarm.last.excess > 0]
     assert alarm.raised.date() == date(2026, 7, 20)
+
+
+def test_one_sub_meter_left_on_through_a_holiday_alarms_but_a_few_people_do_not():
+    times = steps("2026-02-23", "2026-04-05")
+    parts = pd.DataFrame({name: noisy(7 + 20.0 * occupied(times), seed) for seed, name in enumerate("abc")})
+    holiday = occupied(times, WITHOUT_HOLIDAYS) & ~occupied(times)
+    people, lights = parts.add(8 * holiday, axis=0), parts.assign(a=parts.a + 24 * holiday)
+
+    assert not Walk(people.sum(axis=1), parts=people).until().alarms
+    [alarm] = Walk(lights.sum(axis=1), parts=lights).until().alarms
+    assert list(alarm.last.parts) == ["a"]
+
+
+@pytest.mark.parametrize(("usual_use", "alarms"), [(0, 1), (24, 0)])
+def test_a_holiday_is_judged_by_how_busy_the_earlier_ones_were(usual_use, alarms):
+    times = steps("2026-11-23", "2027-03-28")
+    holiday = occupied(times, WITHOUT_HOLIDAYS) & ~occupied(times)
+    load = office(times) + holiday * np.where(times < at("2027-03-01"), usual_use, 24)
+    assert len(Walk(load).until().alarms) == alarms
+
+
+def test_a_boiler_may_be_switched_off_in_mild_weather_but_not_in_the_cold():
+    times = steps("2026-02-02", "2026-07-06")
+    temperature = outdoors(times, np.linspace(2, 21, len(times)))
+    load = noisy(15 + 4 * (15 - temperature).clip(lower=0))
+    load["2026-03-10 06:00":"2026-03-10 18:00"] = load["2026-06-29":] = 0
+    [alarm] = Walk(load, temperature).until().alarms
+    assert alarm.raised.date() == date(2026, 3, 10)
+
+
+def test_a_heavy_building_may_draw_what_it_did_in_last_winters_cold():
+    times = steps("2026-01-05", "2026-12-14")
+    days = ((times - times[0]) / pd.Timedelta("1D")).to_numpy()
+    temperature = outdoors(times, np.interp(days, [0, 70, 150, 290, 300], [3, 3, 16, 14, 3]))
+    stored = temperature.ewm(halflife=5 * 24).mean()
+    load = noisy(5 + 1.5 * (18 - temperature).clip(lower=0) + 3 * (15 - stored).clip(lower=0))
+    load["2026-12-07":"2026-12-09"] *= 2.2
+    alarms = Walk(load, temperature).until().alarms
+    assert [alarm.raised.date() for alarm in alarms if alarm.raised > at("2026-09-01")] == [date(2026, 12, 7)]
+
+
+def test_a_heating_meter_without_a_thermometer_is_allowed_its_cold_spells():
+    times = steps("2026-01-05", "2026-04-01")
+    temperature = outdoors(times, 8 - 4 * np.exp(-(((times - at("2026-03-04")) / pd.Timedelta("4D")) ** 2)))
+    load = noisy((16 - temperature) * (3 + 5 * occupied(times)))
+    load["2026-03-24":"2026-03-25"] *= 3
+    alarms = Walk(load).until().alarms
+    assert [alarm.raised.date() for alarm in alarms if alarm.raised > at("2026-02-01")] == [date(2026, 3, 24)]
+
+
+def test_a_main_meter_that_leans_to_winter_still_alarms_when_it_trips_in_summer():
+    times = steps("2026-02-02", "2026-07-06")
+    temperature = outdoors(times, np.linspace(-12, 26, len(times)))
+    load = noisy(100 + 3 * (26 - temperature.rolling(96, 1).mean()))
+    load["2026-06-30 10:00":"2026-06-30 15:00"] *= 0.4
+    walk = Walk(load, temperature).until()
+    assert walk.comparator.load.expectation.weather.season < 0
+    assert walk.alarms[-1].raised.date() == date(2026, 6, 30)

@@ -100,3 +100,29 @@ def test_water_that_stops_reaching_zero_is_a_leak(leak):
     assert alarm.last.kind is Kind.LEAK
     assert alarm.raised <= at("2026-02-11 01:00")
     assert at("2026-02-18") <= alarm.cleared < at("2026-02-19 12:00")
+
+
+@pytest.mark.parametrize("added", [[50, 50, 50, 50], [20, 50, 50, 50], [9, 50, 50, 50]])
+def test_a_jump_past_a_limit_is_one_alarm_with_all_its_excess(added):
+    load = office(TIMES)[:"2026-02-05"]
+    load["2026-02-03 10:00":"2026-02-03 13:00"] += added
+    [alarm] = Walk(load, high_limit=105 if added[0] > 9 else 86).until().alarms
+    assert alarm.raised == at("2026-02-03 10:00")
+    assert (alarm.last.kind, alarm.last.is_against_limit) == (Kind.LIMIT, False)
+    assert sum(sum(report.new_excess) for report in alarm.reports) == pytest.approx(sum(added), rel=0.06)
+
+
+def test_an_old_deviation_does_not_hide_that_a_limit_is_passed():
+    load = office(TIMES)[:"2026-02-06"]
+    load["2026-02-02 20:00":] += 15
+    load["2026-02-05 10:00":"2026-02-05 12:00"] += 30
+    kinds = [alarm.last.kind for alarm in Walk(load, high_limit=110).until().alarms]
+    assert kinds == [Kind.SUSTAINED, Kind.LIMIT]
+
+
+def test_a_limit_stays_in_alarm_when_its_deviation_becomes_a_lasting_change():
+    load = office(TIMES)[:"2026-02-08"]
+    load["2026-02-02 20:00":] += 100
+    change, limit = Walk(load, high_limit=100, lasting_after_days=3).until().alarms
+    assert (change.last.kind, change.lasting) == (Kind.SUSTAINED, limit.raised)
+    assert (limit.last.kind, limit.cleared) == (Kind.LIMIT, None)
