@@ -19,7 +19,7 @@ def training_seconds(layout: Layout, options: ForecastOptions, *_: object) -> fl
 
 
 def _effort(network: NetworkSettings) -> int:
-    return network.epochs * network.filters**2 * network.kernel * len(network.dilations)
+    return network.copies * network.epochs * network.filters**2 * network.kernel * len(network.dilations)
 
 
 def train(

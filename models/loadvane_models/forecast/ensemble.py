@@ -6,6 +6,7 @@ Energy Consumption: Case Study of a Green Building".
 
 import numpy as np
 from msgspec import Struct
+from scipy.optimize import brentq
 
 from loadvane_models.forecast.clustering import find_centres, nearest
 from loadvane_models.forecast.features import Features, Scaler
@@ -17,6 +18,7 @@ from loadvane_models.forecast.windows import Floats
 
 _BOOTSTRAP = 5
 _SMALLEST_CLUSTER = 12  # distinct rows
+_MOST_ROWS = 8760  # of the default preset, so that more years or finer steps cost no more
 
 
 class Recipe(Struct, frozen=True):
@@ -75,6 +77,7 @@ def fit_ensemble(
         previous = None  # the unit of its target moves with the readings
     else:
         target, weight = lessons.changes(recipe.meter)
+        weight = _thinned(weight[:end], random)
     rows, table = np.flatnonzero(weight[:end]), recipe.table(lessons.features)
     if len(rows) < _SMALLEST_CLUSTER:  # a meter that has hardly moved
         nothing = [0.0] * table.shape[1]
@@ -98,3 +101,11 @@ def fit_ensemble(
         own, start = labels == label, previous.regressors[label] if previous else None
         regressors.append(fit_regressor(options, table[own], target[own], weight[own], random, start))
     return Ensemble(recipe, scaler, centres[kept].tolist(), regressors, typical, span)
+
+
+def _thinned(weight: Floats, random: np.random.Generator) -> Floats:
+    """Leave out light rows at random. Those that stay weigh more, so that the fit leans no other way."""
+    if np.count_nonzero(weight) <= _MOST_ROWS:
+        return weight
+    least = brentq(lambda least: np.minimum(weight / least, 1).sum() - _MOST_ROWS, 1e-300, weight.sum())
+    return np.where(weight > least * random.random(len(weight)), np.maximum(weight, least), 0.0)

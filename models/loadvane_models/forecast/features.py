@@ -7,18 +7,10 @@ import numpy as np
 import pandas as pd
 from msgspec import Struct
 
-from loadvane_models.forecast.history import LARGEST_MOVE, History, Track, outsized
+from loadvane_models.forecast.history import LARGEST_MOVE, History, outsized
+from loadvane_models.forecast.own_past import own_past
 from loadvane_models.forecast.profile import keep_sign
-from loadvane_models.forecast.windows import (
-    Floats,
-    first_known,
-    hold,
-    lag,
-    ratio,
-    row_mean,
-    trailing_mean,
-    trailing_quantile,
-)
+from loadvane_models.forecast.windows import Floats, first_known, hold, lag, ratio, row_mean
 from loadvane_models.series.calendar import MINUTES_PER_DAY
 from loadvane_models.series.layout import Layout
 
@@ -68,8 +60,10 @@ class Features(History):
     def load(self, meter: str) -> Floats:
         """A meter's own past, mostly in units of its usual change."""
         if meter not in self._loads:
-            self._loads[meter] = _load_features(self, self.track(meter))
-            self.track(meter).shed()
+            track = self.track(meter)
+            moves = _in_units(own_past(self, track), track.scale)
+            self._loads[meter] = np.column_stack([moves, track.anchor])
+            track.shed()
         return self._loads[meter]
 
     def reading(self, column: str) -> Floats:
@@ -127,51 +121,3 @@ class Features(History):
 def _in_units(table: Floats, scale: Floats) -> Floats:
     # Rounded, so that the last bit of a sum can never decide a tree's split.
     return np.clip(ratio(table, scale[:, None]), -LARGEST_MOVE, LARGEST_MOVE).round(5)
-
-
-def _load_features(history: History, track: Track) -> Floats:
-    hour, day = history.per_hour, history.per_day
-    changes, levels, last = track.changes, track.levels, track.anchor
-    following = np.append(track.change[1:], np.nan)
-    surprise = track.change - changes.usual
-    distance = track.values - levels.recent
-    analogues = _analogue_weights(history, track)
-    moves = [
-        *(lag(track.change, steps) for steps in range(1, 7)),
-        # Yesterday's changes just before and after this time, by the wall clock.
-        *(history.on_earlier_days(near)[:, 0] for near in (lag(track.change), following)),
-        *(last - lag(track.values, steps) for steps in (3, 4, 6 * hour, 12 * hour)),
-        *(lag(surprise, steps) for steps in (1, 2)),
-        changes.usual,
-        changes.recent,
-        changes.weekday,
-        changes.latest,
-        row_mean(changes.like, 0.85**changes.rank),
-        row_mean(changes.all, analogues),
-        *changes.all[:, [0, 1, 6]].T,
-        row_mean(changes.all[:, :7]),
-        levels.recent - last,
-        levels.weekday - last,
-        row_mean(levels.all, analogues) - last,
-        lag(distance),
-        lag(track.values - levels.latest),
-        lag(distance - trailing_mean(distance, 4 * hour)),
-        lag(distance - trailing_mean(distance, day)),
-        last - lag(trailing_mean(track.values, day)),
-        last - lag(trailing_quantile(track.values, day, 0.1)),
-        last - lag(trailing_quantile(track.values, 7 * day, 0.1)),
-        last - lag(trailing_quantile(track.values, 7 * day, 0.9)),
-        lag(trailing_mean(np.abs(surprise), 6 * hour)),
-        row_mean(np.abs(changes.like - changes.usual[:, None])),
-    ]
-    return np.column_stack([_in_units(np.column_stack(moves), track.scale), last])
-
-
-def _analogue_weights(history: History, track: Track) -> Floats:
-    """Favour the earlier days that went most like today so far, whatever the calendar says."""
-    apart = np.abs(track.levels.all - track.values[:, None])
-    apart = first_known(ratio(apart, track.scale[:, None]), LARGEST_MOVE)
-    hour = history.per_hour
-    distance = (2 * lag(apart) + lag(apart, 1 + hour) + lag(apart, 1 + 3 * hour)) / 4
-    distance += 0.5 * ~history.same_working + 0.02 * np.arange(apart.shape[1])
-    return np.asarray((distance + 0.3) ** -3)

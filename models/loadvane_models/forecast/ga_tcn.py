@@ -79,8 +79,8 @@ def _run(network: Network, channels: Tensor, start: int, end: int, context: int)
     blocks = []
     with torch.no_grad():
         for first in range(start, end, _BLOCK):
-            lead = min(first, context)
-            blocks.append(network(channels[None, first - lead : min(first + _BLOCK, end)])[0, lead:])
+            until = min(first + _BLOCK, end)
+            blocks.append(network(channels[None, max(first - context, 0) : until], until - first)[0])
     return torch.cat(blocks).numpy()
 
 
@@ -156,7 +156,7 @@ class Learner:
         for rate, rows in zip(rates, torch.from_numpy(batches), strict=True):
             optimizer.param_groups[0]["lr"] = float(rate)
             targets = rows[:, -_SUPERVISED:]
-            miss = self.network(self.channels[rows])[:, -_SUPERVISED:] - self._changes[targets]
+            miss = self.network.by_copy(self.channels[rows], _SUPERVISED) - self._changes[targets]
             loss = miss.square() if settings.preset == "published" else miss.abs()
             optimizer.zero_grad()
             (loss * counted[targets]).mean().backward()

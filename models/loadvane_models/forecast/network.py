@@ -85,6 +85,31 @@ class _Attention(nn.Module):
         return torch.tanh(self.merge(torch.cat([context, states], dim=2)))
 
 
+class _Copy(nn.Module):
+    def __init__(self, settings: NetworkSettings, channels: int, loads: int) -> None:
+        super().__init__()
+        self.embed = nn.Linear(channels, settings.filters)
+        self.encoder = _Tcn(settings) if settings.encoder == "tcn" else _Lstm(settings)
+        self.attention = None if settings.attention == "none" else _Attention(settings)
+        top = settings.filters + (settings.attention_units if self.attention else 0)
+        self.slopes = nn.Linear(top, channels * loads)
+        nn.init.zeros_(self.slopes.weight)
+        nn.init.zeros_(self.slopes.bias)
+        self.head = nn.Linear(top, loads)
+        self.channel_dropout = settings.channel_dropout
+
+    def forward(self, channels: Tensor, last: int) -> tuple[Tensor, Tensor]:
+        """The loads of the last steps, and the weight with which each channel went straight into each."""
+        top = functional.dropout1d(channels.mT, self.channel_dropout, self.training).mT
+        top = self.encoder(self.embed(top))
+        if self.attention:
+            top = torch.cat([self.attention(top), top], dim=2)
+        top, channels = top[:, -last:], channels[:, -last:]
+        # The state sets the slopes, so the last change can count at dawn and be noise at noon.
+        weights = _SLOPE_UNIT * self.slopes(top).unflatten(2, (-1, channels.shape[2]))
+        return self.head(top) + (weights * channels[:, :, None]).sum(dim=3), weights
+
+
 class Network(nn.Module):
     """Takes all inputs and gives one output for each load. `widths` is each input's number of channels."""
 
@@ -96,26 +121,18 @@ class Network(nn.Module):
         self.register_buffer("membership", torch.eye(len(widths)).repeat_interleave(torch.tensor(widths), 0))
         # A dropped input is switched off, not removed, so that training can go on from the same weights.
         self.register_buffer("in_use", torch.ones(len(widths)))
-        self.embed = nn.Linear(sum(widths), settings.filters)
-        self.encoder = _Tcn(settings) if settings.encoder == "tcn" else _Lstm(settings)
-        self.attention = None if settings.attention == "none" else _Attention(settings)
-        top = settings.filters + (settings.attention_units if self.attention else 0)
-        self.slopes = nn.Linear(top, sum(widths) * loads)
-        nn.init.zeros_(self.slopes.weight)
-        nn.init.zeros_(self.slopes.bias)
-        self.head = nn.Linear(top, loads)
-        self.channel_dropout = settings.channel_dropout
+        self.copies = nn.ModuleList(_Copy(settings, sum(widths), loads) for _ in range(settings.copies))
 
-    def forward(self, channels: Tensor) -> Tensor:
-        return self.explain(channels)[0]
+    def forward(self, channels: Tensor, last: int = 1) -> Tensor:
+        """The loads of the last steps."""
+        return self.by_copy(channels, last).mean(dim=0)
 
-    def explain(self, channels: Tensor) -> tuple[Tensor, Tensor]:
-        """The loads, and the weight (..., load, channel) with which each channel went straight into each."""
-        channels = channels * (self.membership @ self.in_use)
-        top = functional.dropout1d(channels.mT, self.channel_dropout, self.training).mT
-        top = self.encoder(self.embed(top))
-        if self.attention:
-            top = torch.cat([self.attention(top), top], dim=2)
-        # The state sets the slopes, so the last change can count at dawn and be noise at noon.
-        weights = _SLOPE_UNIT * self.slopes(top).unflatten(2, (-1, channels.shape[2]))
-        return self.head(top) + (weights * channels[:, :, None]).sum(dim=3), weights
+    def by_copy(self, channels: Tensor, last: int) -> Tensor:
+        return torch.stack([copy(self._used(channels), last)[0] for copy in self.copies])
+
+    def input_weights(self, channels: Tensor) -> Tensor:
+        """(sequence, load, channel), at the last step."""
+        return torch.stack([copy(self._used(channels), 1)[1][:, 0] for copy in self.copies]).mean(dim=0)
+
+    def _used(self, channels: Tensor) -> Tensor:
+        return channels * (self.membership @ self.in_use)

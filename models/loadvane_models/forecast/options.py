@@ -38,6 +38,7 @@ class NetworkSettings(Struct, frozen=True, kw_only=True):
     batch_norm: bool = False
     window: int  # the steps that attention, and an LSTM, look back over
     epochs: int
+    copies: int = 1  # that learn apart, from different random starts, and are averaged
     learning_rate: float
     target_error: float = 0.005  # selection stops once every load's MAE is under this share of its mean
 
@@ -57,7 +58,8 @@ _PRESETS = {
         dropout=0.0,
         channel_dropout=0.15,
         window=12,
-        epochs=20,
+        epochs=12,
+        copies=2,
         learning_rate=0.01,
     ),
     "published": NetworkSettings(

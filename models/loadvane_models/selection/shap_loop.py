@@ -98,7 +98,7 @@ def _input_weights(learner: Learner) -> dict[str, dict[str, float]]:
     """The mean size of the weights that the fully connected layer gives each input's channels."""
     network = learner.network.eval()
     with torch.no_grad():
-        weights = network.explain(learner.windows(_BACKGROUND))[1][:, -1].abs().mean(dim=0)
+        weights = network.input_weights(learner.windows(_BACKGROUND)).abs().mean(dim=0)
     by_input = weights @ network.membership / network.membership.sum(dim=0) * network.in_use
     return _by_name(learner, _shares(by_input.numpy()))
 

@@ -20,6 +20,9 @@ from loadvane_models.training.site_model import Choices, Entry, Model, SiteModel
 OUTLOOK = "outlook"
 _WARM_EFFORT = 0.25
 _CATCH_UP_EFFORT = 0.1
+_OUTLOOK_GROWTH = (
+    1.25  # it only corrects the profile, so it is relearned when there is much more to learn from
+)
 _LOADS_PER_NETWORK = 6  # a network's cost grows with the square of its loads
 
 NetworkEntry = Entry[GaTcn, NetworkSummary]
@@ -94,6 +97,9 @@ class Challengers:
         return EnsembleSummary(*pairing, count, errors, kept, dropped)
 
     def _outlook(self, meter: str, old: Entry[DayAhead, None] | None) -> Entry[DayAhead, None]:
+        rows = len(self.lessons.known(meter, 0, self.lessons.trial))
+        if old and not self.reselect and rows < _OUTLOOK_GROWTH * old.rows:
+            return old
         return self._contest(
             OUTLOOK, [meter], fit_day_ahead(meter, self.periods, self.lessons, self.seed), None, old
         )

@@ -139,3 +139,11 @@ def test_drift_is_a_lasting_rise_and_not_a_few_bad_days():
     assert not has_drifted([*healthy[:40], 9.0, 1e9, 0.0, np.nan, *healthy[40:]])
     assert not has_drifted([*healthy[:40], *(error / 2 for error in healthy[40:])])
     assert has_drifted([*healthy[:40], *(error * 2 for error in healthy[40:52])])
+
+
+def test_the_outlook_is_trained_again_only_with_much_more_history_or_a_reselection(first):
+    def is_retrained(days, **options):
+        trained = fit(LONE, STEPS[: days * 24], previous=first.model, **options)
+        return "outlook" in {verdict.member for verdict in trained.summary.verdicts}
+
+    assert [is_retrained(33), is_retrained(33, reselect=True), is_retrained(45)] == [False, True, True]
