@@ -3,11 +3,11 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from itertools import chain, count
 from pathlib import Path
-from typing import NoReturn, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 from loadvane.backtest.setting_up import Building, Setup, from_file, from_settings
 from loadvane.config.settings import Settings
@@ -16,7 +16,8 @@ from loadvane.files.names import squeezed
 from loadvane.files.options import FileError, ReadOptions
 from loadvane.files.reading import Progress
 from loadvane.files.results import writing_to
-from loadvane.fleet.sweep import Member, Work, unshown
+from loadvane.fleet.sweep import Member, Sweep, Work, unshown
+from loadvane.history.conversion import HistoryError
 
 Result = TypeVar("Result")
 
@@ -80,7 +81,7 @@ class Portfolio:
     def folder(self, member: Member) -> Path:
         return self.out / SITES / self._folders[member.name]
 
-    def notes(self) -> list[str]:
+    def notes(self, finished: Collection[Member]) -> list[str]:
         """What the user may have meant otherwise. It is complete once all the work has been given out."""
         notes = []
         if self._passed_over:
@@ -91,7 +92,17 @@ class Portfolio:
             notes.append(f"No file had readings for: {_some(list(self._unseen))}.")
         if isinstance(self._about, Building) and self._about.timezone is None:
             notes.append("The buildings are taken to keep UTC. Give --timezone, so that days start on time.")
+        # They are not removed, as they may have taken hours.
+        reported = {report.parent.name for report in self.out.glob(f"{SITES}/*/report.html")}
+        if stale := sorted(reported - {self._folders[member.name] for member in finished}):
+            notes.append(f"Left in {SITES}/ by an earlier run, and no part of this one: {_some(stale)}.")
         return notes
+
+    def interruption(self, sweep: Sweep[Any]) -> str:
+        ended = {each.origin for each in (*sweep.finished, *sweep.failures)}
+        missing = [name for path in self.files if (name := _readable(str(path))) not in ended]
+        text = "The backtest was interrupted, so buildings are missing"
+        return f"{text}: {_some(missing)}." if missing else f"{text}."
 
     def _begin(self, job: Callable[[Member, Setup], Result], member: Member, setup: Setup) -> Result:
         with writing_to(folder := self.folder(member)):
@@ -101,7 +112,17 @@ class Portfolio:
     def _set_up(self, path: Path, progress: Progress) -> list[Setup]:
         if isinstance(self._about, Building):
             return [from_file(path, self._options, self._about, progress)]
-        return from_settings(path, self._options, self._about, self._site or self._named_site(path), progress)
+        site = self._site or self._named_site(path)
+        try:
+            return from_settings(path, self._options, self._about, site, progress)
+        except HistoryError as error:
+            if site or self._is_one_file or len(self._labels) == 1:
+                raise
+            # The error advises options, which would apply to all the other files too.
+            raise HistoryError(
+                "It is not named after one site in the settings. Rename it, or add its site. "
+                f"Its series did not tell the site either: {error}"
+            ) from None
 
     def _named_site(self, path: Path) -> str | None:
         """The site that one of many files is named after, or else its folder."""

@@ -34,7 +34,11 @@ def backtest(
     step: fleet.StepOption = None,
     since: Annotated[
         str | None,
-        typer.Option("--from", metavar="TIME", help="Judge from then on. By default, after 8 weeks."),
+        typer.Option(
+            "--from",
+            metavar="TIME",
+            help="Judge from then on. By default, after 8 weeks, or two thirds of a shorter file.",
+        ),
     ] = None,
     out: fleet.OutOption = Path("loadvane-report"),
     config: fleet.SettingsOption = None,
@@ -51,11 +55,10 @@ def backtest(
     """
     from loadvane.backtest.running import Backtest
     from loadvane.backtest.setting_up import Building
-    from loadvane.fleet.pool import open_pool
 
     building = Building(tuple(meters or ()), timezone, country, region, step)
     portfolio, setup = fleet.open_portfolio(files, options, building, config, site, since, out)
-    with open_pool(jobs, cluster) as pool:
+    with fleet.open_pool(jobs, cluster) as pool:
         if setup is None:
             _backtest_fleet(portfolio, since, multiply, pool)
             return
@@ -81,10 +84,10 @@ def _backtest_fleet(portfolio: "Portfolio", since: str | None, multiply: bool | 
         fleet.run_sites(sweep, portfolio.work(run), pool, pool.width, _in_brief)
     except KeyboardInterrupt:
         if sweep.finished:
-            write_ranking(portfolio, sweep, ["The backtest was interrupted, so buildings are missing."])
+            write_ranking(portfolio, sweep, [portfolio.interruption(sweep)])
         say(f"Interrupted. {page} has those that finished." if sweep.finished else "Interrupted.")
         raise
-    ranking = write_ranking(portfolio, sweep, portfolio.notes())
+    ranking = write_ranking(portfolio, sweep, portfolio.notes(sweep.finished))
     if ranking.ranked:
         say(f"\n{ranking.explanation}")
         print_table(*ranking.for_terminal(_MOST_SHOWN))

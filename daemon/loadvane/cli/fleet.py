@@ -1,7 +1,7 @@
 """What `backtest`, `study` and `tune` share: the options for many sites, and how their work is shown."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
@@ -81,6 +81,14 @@ def open_portfolio(
         return portfolio, setup
     with writing_to(out):
         return portfolio, None
+
+
+def open_pool(jobs: int | None, cluster: str | None, niceness: int = 0) -> AbstractContextManager["Pool"]:
+    from loadvane.fleet import pool
+
+    if cluster:
+        say(f"Connecting to Dask at {cluster}. If it has no worker yet, this waits up to a minute.")
+    return pool.open_pool(jobs, cluster, niceness)
 
 
 def run_sites(

@@ -52,11 +52,10 @@ def study(
     Example: loadvane study meters.csv --timezone Europe/London --country GB
     """
     from loadvane.backtest.setting_up import Building
-    from loadvane.fleet.pool import open_pool
 
     building = Building(tuple(meters or ()), timezone, country, region, step)
     portfolio, setup = fleet.open_portfolio(files, options, building, config, site, since, out)
-    with fleet.if_interrupted("The same command goes on from here."), open_pool(jobs, cluster) as pool:
+    with fleet.if_interrupted("The same command goes on from here."), fleet.open_pool(jobs, cluster) as pool:
         if setup is None:
             _study_fleet(portfolio, since, multiply, published, pool)
             return
@@ -92,7 +91,7 @@ def _study_fleet(
     jobs = min(pool.width, _JOBS_A_SITE)
     at_once = ceil(pool.width / jobs) + 1  # one more, so that no core waits for a site's last piece
     fleet.run_sites(sweep, portfolio.work(run), pool, at_once, lambda _: "finished.")
-    for note in portfolio.notes():
+    for note in portfolio.notes(sweep.finished):
         say(note)
     if sweep.finished:
         table = portfolio.out / "conclusions.csv"

@@ -59,11 +59,10 @@ def tune(
             say(tuned.describe(settings, name) if show else tuned.drop(settings, name))
         return
 
-    from loadvane.fleet.pool import open_pool
     from loadvane.study.tuning import NICENESS, check_search, tune_site
 
     check_search(search)
-    with open_pool(jobs, cluster, NICENESS) as pool:
+    with fleet.open_pool(jobs, cluster, NICENESS) as pool:
         if len(names) > 1:
             _tune_fleet(settings, config, names, search, seconds, pool)
             return

@@ -125,15 +125,19 @@ class Ranking:
 
 def _figures(card: Scorecard) -> dict[str, object]:
     others = {unit: amount for unit, amount in card.waste.amounts.items() if unit != ENERGY}
+    costs = card.waste.costs
+    currency = card.currency or (next(iter(costs)) if len(costs) == 1 else None)
+    # A number, so that a spreadsheet can add it up, unless it is in several currencies.
+    spoken = "; ".join(wording.money(cost, sign) for sign, cost in costs.items())
     return {
         "status": "ranked",
         "cost_a_day": card.cost_a_day,
-        "currency": card.currency,
+        "currency": currency,
         "kwh_a_day": card.kwh_a_day,
         "percent_of_use": 100 * card.share,
         "waste_kwh": None if card.kwh_a_day is None else card.waste.amounts.get(ENERGY, 0.0),
         "other_waste": "; ".join(wording.quantity(amount, unit) for unit, amount in others.items()),
-        "cost": "; ".join(wording.money(cost, currency) for currency, cost in card.waste.costs.items()),
+        "cost": costs.get(currency, 0.0) if currency else spoken,
         "spells": card.spells,
         "meter_faults": card.meter_faults,
         "days_judged": card.days,

@@ -10,7 +10,7 @@ import psutil
 import pytest
 from typer.testing import CliRunner
 
-from loadvane.cli import app
+from loadvane.cli import app, fleet
 from loadvane.errors import LoadvaneError
 from loadvane.fleet import pool
 from tests.daemon.backtest.test_backtest import office
@@ -78,6 +78,7 @@ def test_a_file_or_its_folder_names_its_site(backtest, tmp_path):
     done, ranking = backtest("in", "depot", "--config", "loadvane.toml")
 
     assert ranking.file.to_dict() == dict(zip(["hq", "depot", "other"], paths, strict=True))
+    assert ranking.cause["other"].startswith("It is not named after one site in the settings. Rename it")
     assert "fits several points" in ranking.cause["other"]
     assert "notes.docx" in done.stdout
     assert done.exit_code == 3
@@ -91,6 +92,26 @@ def test_a_name_that_fits_two_sites_is_not_guessed_at(backtest, tmp_path):
     _, ranking = backtest("in", "--config", "loadvane.toml")
 
     assert ranking.status.to_dict() == {"b-1": "not judged", "b1": "not judged", "B 1": "failed"}
+
+
+def test_a_second_run_names_the_reports_that_it_did_not_renew(backtest, tmp_path):
+    for name in ("kept", "sold", "spoilt"):
+        write_office(tmp_path / "in" / f"{name}.csv", 2)
+    first, _ = backtest("in")
+    (tmp_path / "in" / "sold.csv").unlink()
+    (tmp_path / "in" / "spoilt.csv").write_text("")
+
+    second, _ = backtest("in")
+
+    assert "earlier run" not in first.stdout
+    assert "by an earlier run, and no part of this one: sold, spoilt." in second.stdout
+    assert (tmp_path / "out" / "sites" / "sold" / "report.html").exists()
+
+
+def test_the_wait_for_a_cluster_is_announced(capsys):
+    fleet.open_pool(None, "tcp://127.0.0.1:1")  # it connects only when entered
+
+    assert "waits up to a minute" in capsys.readouterr().out
 
 
 def test_when_no_site_finishes_the_exit_code_is_1(backtest, tmp_path):
@@ -145,5 +166,6 @@ def test_ctrl_c_keeps_what_is_finished_and_leaves_nothing_behind_and_no_port_was
     assert "Interrupted" in said
     assert "Traceback" not in said
     assert list(pd.read_csv(tmp_path / "out" / "ranking.csv").building) == ["brief"]
+    assert "are missing: in/long.csv." in (tmp_path / "out" / "ranking.html").read_text(encoding="utf-8")
     assert not list(scratch.iterdir())
     assert sockets == []

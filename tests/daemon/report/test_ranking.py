@@ -93,6 +93,17 @@ def test_nothing_is_counted_twice_and_water_is_not_added_to_energy():
     assert ranking.other_waste["wet"] == "500 m³"
 
 
+def test_a_spreadsheet_can_add_up_the_costs():
+    ranking = table(
+        building("dear", 31_001, price=(0.25, "£")),
+        building("thrifty", 0, price=(0.25, "£")),
+        building("partly priced", 10, price=(0.25, "£"), water={"kind": "power", "unit": "m3/h"}),
+    )
+
+    assert ranking.cost.to_dict() == {"dear": 7750.25, "partly priced": 2.5, "thrifty": 0}
+    assert set(ranking.currency) == {"£"}
+
+
 def test_the_page_fits_a_phone_keeps_names_as_text_and_leads_to_the_reports(tmp_path):
     failed = Entry(MARKUP, MARKUP, None, cause=MARKUP)
     named = building("x", 5)._replace(name=MARKUP)
