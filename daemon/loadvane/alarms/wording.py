@@ -38,6 +38,12 @@ _OPENINGS = {
     "gateway or the network, not waste: check that the gateway has power and is online",
 }
 _LASTING = "{name} has settled at a new level, {size} {side} what was normal before {onset}"
+# Its onset is the start of the running step, but its size is that of the last minutes.
+_EARLY_WARNING = (
+    "{name} suddenly went {side} normal in the {step} from {onset}, by {size} over a few minutes. This is an "
+    "early warning: the change may be larger, and is measured at the end of that time",
+    "{name} suddenly went {side} normal in the {step} from {onset}, by {size} over a few minutes",
+)
 _DEVIATION_PAST_LIMIT = (
     "{name} went {side} its limit of {limit}, and has averaged {size} {side} normal since {onset}",
     "{name} went {side} its limit of {limit}, and averaged {size} {side} normal{span} from {onset}",
@@ -75,6 +81,7 @@ def messages(watched: Watched, condition: Condition, figures: Figures, lately: f
         name=_name(watched, condition),
         onset=when(condition.onset, watched.timezone),
         size=_size(figures),
+        step=_step(watched),
         span=_span(watched, condition, figures),
         limit=quantity(figures.limit, figures.unit),
         reading=quantity(figures.reading, figures.unit),
@@ -86,6 +93,8 @@ def messages(watched: Watched, condition: Condition, figures: Figures, lately: f
         return f"{present}.", f"{past}."
     if condition.kind is Kind.LIMIT:
         present, past = (text.format_map(words) for text in _DEVIATION_PAST_LIMIT)
+    elif condition.kind is Kind.SUDDEN and not (condition.new_excess or figures.amount):
+        present, past = (text.format_map(words) for text in _EARLY_WARNING)
     if _totals_agree(figures):
         present, past = f"{present}: {_totals(figures)} so far", f"{past}: {_totals(figures)} in all"
     causes, trend = _causes(watched, condition, figures), _trend(watched, condition, figures, lately)
@@ -112,13 +121,16 @@ def _span(watched: Watched, condition: Condition, figures: Figures) -> str:
     return f" for {duration(steps * watched.step)}"
 
 
+def _step(watched: Watched) -> str:
+    return duration(watched.step).removeprefix("1 ")
+
+
 def _trend(watched: Watched, condition: Condition, figures: Figures, lately: float) -> list[str]:
     what = "shortfall" if condition.excess < 0 else "excess"
     # The other kinds come and go with the time of day.
     is_steady = condition.kind in (Kind.SUDDEN, Kind.SUSTAINED) and not condition.lasting
     if is_steady and condition.new_excess[-1:] == (0.0,):
-        step = duration(watched.step).removeprefix("1 ")
-        return [f"No {what} was seen in the last {step}; the alarm will clear if that lasts."]
+        return [f"No {what} was seen in the last {_step(watched)}; the alarm will clear if that lasts."]
     if lately > 1.3 * abs(figures.excess or 0):
         return [f"In the last hours the {what} has been {quantity(lately, figures.unit)}."]
     return []
