@@ -56,7 +56,8 @@ def silence_events(
     listened = now - max(listening_since, silences.gateway_back_at)
     late = {k: h for k, h in heard.items() if now - h.last > h.lateness and k not in silences.alone}
     parents = {part: meter for meter, parts in roster.layout.parts.items() for part in parts}
-    for key, own in heard.items():
+    # Meters come first: after an absence, their sub-meters' wait is already over.
+    for key, own in sorted(heard.items(), key=lambda item: item[0] in parents):
         is_known = key in silences.alone or key in silences.together
         if is_known or now - own.last <= own.limit or listened <= min(own.lateness, own.limit):
             continue

@@ -72,6 +72,17 @@ def test_a_silent_meter_speaks_for_its_sub_meters_until_it_is_back(db, tmp_path)
     assert [alarm.meter for alarm in rig.alarms()] == ["main", "plugs"]
 
 
+def test_a_meter_and_its_sub_meters_that_stopped_while_the_daemon_was_away_are_one_alarm(db, tmp_path):
+    part = METER | {"part_of": "main"}
+    rig = Rig(db, tmp_path, {"lighting": part, "main": METER, "plugs": part, "cooling": METER})
+    readings = without(office(1, "5min"), ["lighting", "main", "plugs"], 65, 999)
+
+    live(rig, readings, (0, 70))
+    live(rig, readings, (180, 240), started=day(0, 3))
+
+    assert [alarm.meter for alarm in rig.alarms()] == ["main"]
+
+
 def test_the_daemons_own_absence_is_not_a_meters_silence(db, tmp_path):
     rig, readings = Rig(db, tmp_path), office(1, "15min")
     live(rig, readings, (0, 65))
@@ -142,6 +153,8 @@ def test_a_large_jump_warns_within_minutes_and_is_the_same_alarm_when_the_hour_e
 
     assert 0 < warning.raised - millis(jump) <= 10 * MINUTE
     assert [(alarm.id, alarm.cleared) for alarm in rig.alarms()] == [(warning.id, None)]
+    assert "above normal in the hour from" in warning.message
+    assert "early warning" not in rig.alarms()[0].message
 
 
 def test_the_alarms_of_a_point_that_left_the_settings_are_closed(db, tmp_path):
