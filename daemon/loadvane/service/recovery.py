@@ -3,7 +3,7 @@
 import structlog
 
 from loadvane import clock
-from loadvane.alarms.alarm import State
+from loadvane.alarms.alarm import Alarm, State
 from loadvane.alarms.lifecycle import Annunciator, Fault
 from loadvane.config.settings import Settings
 from loadvane.pipeline.advance import Progress
@@ -13,6 +13,7 @@ from loadvane.store.alarms import find_alarms, service_changes
 from loadvane.store.database import open_database
 from loadvane.store.faults import Trouble
 from loadvane.store.integrity import remove_garbled
+from loadvane.store.points import points_of
 from loadvane.store.salvage import salvage
 from loadvane.store.standings import read_standings
 from loadvane.store.states import sites_that_lost_their_state
@@ -53,11 +54,33 @@ def _recalled(runner: SiteRunner) -> Progress:
         if alarm.state is State.ACCEPTED:
             own.accepted_at.append(roster.site.grid.floor(alarm.ended or 0))
         elif alarm.ended is None and alarm.kind in (Kind.SILENT, Kind.GATEWAY):
-            # It ends here. The vigil raises it anew if the silence goes on.
-            progress.events += Annunciator(silence=Fault(alarm=alarm)).retire(clock.now())
+            if _recall_silence(runner, alarm):
+                own.annunciator.silence = Fault(alarm=alarm)
+            else:  # it ends here, and is raised anew if the silence goes on
+                progress.events += Annunciator(silence=Fault(alarm=alarm)).retire(clock.now())
         elif alarm.ended is None and alarm.kind is not Kind.HEALTH:
             # Whoever was told of it is not told again that it has grown from nothing.
             own.annunciator.faults[alarm.key] = Fault(
                 alarm=alarm, announced_size=abs(alarm.figures.excess or 0)
             )
     return progress
+
+
+def _recall_silence(runner: SiteRunner, alarm: Alarm) -> bool:
+    """Whether the points that the alarm is about are known, so that the vigil can end it when they return."""
+    heard_at = {
+        str(stored.id): stored.heard_at or 0
+        for stored in points_of(runner.db, runner.name)
+        if (point := runner.roster.points.get(str(stored.id)))
+        and point.topic
+        and (point.silent_after or not point.on_change)
+    }
+    silences = runner.state.silences
+    if alarm.kind is Kind.SILENT and str(alarm.point) in heard_at:
+        silences.alone[str(alarm.point)] = alarm.onset
+        return True
+    # Which points stopped together is not stored elsewhere, and is plain only if all of them did.
+    if alarm.kind is Kind.GATEWAY and heard_at and max(heard_at.values()) <= alarm.onset:
+        silences.together = dict.fromkeys(heard_at, alarm.onset)
+        return True
+    return False

@@ -23,6 +23,7 @@ from loadvane.store.faults import Trouble
 from loadvane.store.integrity import require_sound
 from loadvane.store.salvage import damaged_copies, salvage
 from tests.daemon.pipeline.site_rig import METER, Rig, day, office
+from tests.daemon.pipeline.test_vigil import FOUR, live, without
 from tests.meters import Meters, every
 from tests.running import Building
 from tests.servers import wait_for
@@ -177,3 +178,20 @@ def test_a_lost_state_is_learned_again_in_silence_and_keeps_what_people_said(db,
     assert (listed.ended, alarms[listed.id].acknowledged_by) == (None, "me")
     assert alarms[listed.id].cleared >= millis(day(42))
     assert rig.runner.state.point(rig.key("lighting")).annunciator.pauses
+
+
+@pytest.mark.parametrize(("dead", "kind"), [(["main"], "silent"), (list(FOUR), "gateway")])
+def test_a_lost_state_gives_no_all_clear_for_a_meter_that_is_still_silent(db, tmp_path, dead, kind):
+    rig, readings = Rig(db, tmp_path, FOUR), without(office(1, "5min"), dead, 65, 175)
+    live(rig, readings, (0, 120))
+    rig.run()
+    db.execute("UPDATE states SET state = substr(state, 1, 100)")
+
+    mend(rig.settings, Trouble.GARBLED)
+    replace_lost_states(rig.settings)
+    rig.restart()
+    live(rig, readings, (120, 180))
+    assert rig.events() == [("raised", kind)]
+
+    live(rig, readings, (180, 240))
+    assert rig.events() == [("raised", kind), ("cleared", kind)]
