@@ -52,9 +52,7 @@ def apply_waiting(db: Database, settings: Settings, runner_of: Callable[[str], S
         action: Action = msgspec.json.decode(stored, type=Action)
         try:
             if action.site not in settings.sites:
-                raise ActionError(
-                    f'The daemon knows no site "{action.site}". Restart it with the new settings.'
-                )
+                raise ActionError(f'The daemon knows no site "{action.site}". Have it reload the settings.')
             _apply(runner_of(action.site), action_id, action)
             applied.append(action)
         except ActionError as error:
