@@ -56,9 +56,7 @@ class Annunciator(Struct):
 
     def warn(self, watched: Watched, now: int, condition: Condition) -> list[Event]:
         """Raise an alarm within the step that the condition began in, with the id that its end would give."""
-        if condition.key in self.faults:
-            return []
-        fault = self.faults[condition.key] = Fault()
+        fault = self.faults.setdefault(condition.key, Fault())
         return self._report(watched, fault, condition, condition.onset, now, condition.onset + watched.step)
 
     def set_silence(self, watched: Watched, now: int, condition: Condition | None) -> list[Event]:

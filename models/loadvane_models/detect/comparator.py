@@ -71,9 +71,10 @@ class Comparator(Struct):
         return self.load.jump_limits(forecast, moment, policy)
 
     def warn_early(self, time: int, value: float, forecast: float) -> Condition:
-        """Open a sudden deviation for the running step from `time`. `judge` continues or ends it."""
-        account = self.load.warn_early(time, 1 if value > forecast else -1)
-        return Condition(account.key, account.kind, account.onset, (), value - forecast, forecast, value)
+        """The largest jump so far in the running step from `time`. `judge` continues or ends it."""
+        deviation = self.load.warn_early(time, value - forecast)
+        account, jump = deviation.account, deviation.jump
+        return Condition(account.key, account.kind, account.onset, (), jump, forecast, forecast + jump)
 
     def _screen_parts(self, observation: Observation, policy: Policy) -> dict[str, float | None]:
         self.parts = {name: self.parts.get(name) or MeterCheck(name) for name in observation.parts}

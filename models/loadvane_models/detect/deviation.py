@@ -66,6 +66,7 @@ class Deviation(Struct):
     sign: int
     recurring: bool = False  # it came back soon after clearing, so it is given longer to come back again
     confirmed: bool = True  # False from an early warning until its step is judged
+    jump: float = 0.0  # the largest excess of an early warning, which its step's mean may understate
     daily_hours: tuple[int, ...] = ()  # if it comes only in these, no others can show that it is over
     steps: int = 0  # since the onset, gaps included
     open_hours: float = 0.0
@@ -159,6 +160,8 @@ class Deviation(Struct):
 
     def shifts(self, levels: dict[int, float]) -> dict[int, float]:
         """The excess for every slot. One not yet seen takes that of the seen slot nearest in load."""
+        if self.jump and self.steps <= 1:
+            return dict.fromkeys(levels, self.jump)
         seen = [slot for slot in self.shape if slot in levels]
         if not seen:
             return {}

@@ -109,7 +109,8 @@ class LoadWatch(Struct):
 
     def jump_limits(self, forecast: float, moment: Moment, policy: Policy) -> tuple[float, float] | None:
         expectation, size = self.expectation, self.expectation.size.value
-        if self.deviation or not self.ready or self.search.after_gap or self.base.is_idle(size):
+        is_in_alarm = self.deviation and self.deviation.confirmed
+        if is_in_alarm or not self.ready or self.search.after_gap or self.base.is_idle(size):
             return None
         # Minutes are not a step's mean: plant that starts at half past runs at the next step's load.
         low = high = forecast
@@ -124,10 +125,13 @@ class LoadWatch(Struct):
             margin = max(margin, _EARLY_MARGIN * threshold)
         return low - margin * self.early_caution, high + margin * self.early_caution
 
-    def warn_early(self, time: int, sign: int) -> Account:
+    def warn_early(self, time: int, excess: float) -> Deviation:
         if not self.deviation:
+            sign = 1 if excess > 0 else -1
             self.deviation = Deviation(Account.open(Kind.SUDDEN, time, time), sign, confirmed=False)
-        return self.deviation.account
+        deviation = self.deviation
+        deviation.jump = deviation.sign * max(deviation.sign * excess, abs(deviation.jump))
+        return deviation
 
     def _normal(self, step: Step) -> Normal | None:
         return self.expectation.normal(step, ways_back(self.lasting, step, self.expectation))

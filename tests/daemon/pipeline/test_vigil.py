@@ -2,8 +2,11 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 
+from loadvane.alarms.actions import AlarmAction, Verb
 from loadvane.clock import MINUTE, millis
+from loadvane.pipeline.requests import submit
 from loadvane.pipeline.vigil import keep_vigil
 from loadvane.store.database import transaction
 from loadvane.store.readings import add_readings
@@ -155,6 +158,44 @@ def test_a_large_jump_warns_within_minutes_and_is_the_same_alarm_when_the_hour_e
     assert [(alarm.id, alarm.cleared) for alarm in rig.alarms()] == [(warning.id, None)]
     assert "above normal in the hour from" in warning.message
     assert "early warning" not in rig.alarms()[0].message
+
+
+def jumping_office(rig, minute):
+    """120 kW more from that minute of a night's hour on. Gives the readings, and the hour's first minute."""
+    readings = office(23, "5min")
+    readings.loc[day(22, 2) + pd.Timedelta(minutes=minute) :, "main"] += 120
+    rig.run(readings[: day(22, 2)])
+    return readings, (millis(day(22, 2)) - millis(START)) // MINUTE
+
+
+def test_an_early_warning_grows_to_the_size_of_its_jump(db, tmp_path):
+    rig = Rig(db, tmp_path)
+    readings, hour = jumping_office(rig, 20)
+
+    live(rig, readings, (hour + 5, hour + 55))
+
+    (warning,) = rig.alarms()
+    assert warning.figures.excess == pytest.approx(120, abs=8)
+    assert [name for name, _ in rig.events() if name != "refreshed"] == ["raised", "updated"]
+
+
+@pytest.mark.parametrize("verb", [Verb.ACCEPT, Verb.DISMISS])
+@pytest.mark.parametrize("has_hour_ended", [False, True])
+def test_a_verdict_on_a_jump_late_in_the_hour_covers_all_of_it(db, tmp_path, verb, has_hour_ended):
+    rig = Rig(db, tmp_path)
+    readings, hour = jumping_office(rig, 40)
+    live(rig, readings, (hour + 5, hour + 60))
+    if has_hour_ended:
+        rig.run(readings[day(22, 3) : day(22, 3)])
+
+    submit(rig.settings, AlarmAction(verb, "hq", (rig.alarms()[0].id,), who="test"))
+    rig.restart()
+    rig.run(readings[day(22, 3) : day(22, 3)])
+    live(rig, readings, (hour + 65, hour + 120))
+    rig.run(readings[day(22, 4) : day(22, 12)])
+
+    assert len(rig.alarms()) == 1
+    assert rig.runner.state.meters[rig.key()].comparator.load.deviation is None
 
 
 def test_the_alarms_of_a_point_that_left_the_settings_are_closed(db, tmp_path):

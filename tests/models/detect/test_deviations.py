@@ -209,7 +209,7 @@ def test_an_early_warning_is_continued_or_ended_by_its_step():
         low, high = walk.comparator.jump_limits(20, walk.next.moment, walk.policy)
         assert low < 10 < 30 < high < 80
         key = walk.comparator.warn_early(walk.next.time, 80, 20).key
-        assert walk.comparator.jump_limits(20, walk.next.moment, walk.policy) is None
+        assert walk.comparator.warn_early(walk.next.time, 70, 20).excess == 60
 
     [alarm] = walk.until().alarms
     assert alarm.last.key == key
