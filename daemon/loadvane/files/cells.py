@@ -35,5 +35,7 @@ def read_cells(path: Path, options: ReadOptions) -> Generator[Batch, None, None]
             f"it is not {options.encoding or 'UTF-8'} text. Save it as CSV UTF-8, or name its encoding: "
             "--encoding cp1252 for Excel's plain CSV, --encoding utf-16 for its Unicode text."
         ) from None
-    except (OSError, CalamineError, zipfile.BadZipFile, pa.ArrowException) as error:
+    except (CalamineError, zipfile.BadZipFile) as error:
+        raise FileError(f"it cannot be opened as a workbook ({error}). Save or export it again.") from None
+    except (OSError, pa.ArrowException) as error:
         raise FileError(f"{getattr(error, 'strerror', None) or error}.") from None

@@ -95,8 +95,10 @@ def write_alarms(db: Database, settings: Settings, site_names: Sequence[str], pa
     write_table(path, alarm_record(_ANY_ALARM), (record.values() for record in records))
 
 
-def write_table(path: Path, headings: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
-    with _table(path, map(_as_text, headings)) as table:
+def write_table(
+    path: Path, headings: Iterable[str], rows: Iterable[Iterable[object]], encoding: str = "utf-8"
+) -> None:
+    with _table(path, map(_as_text, headings), encoding) as table:
         table.writerows([_as_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
 
 
@@ -104,7 +106,8 @@ def write_rows(path: Path, rows: Sequence[Mapping[str, object]]) -> None:
     """With six digits of each number. A table without rows is removed, as it would be an earlier run's."""
     headings = list(dict.fromkeys(heading for row in rows for heading in row))
     if rows:
-        write_table(path, headings, ([_rounded(row.get(heading)) for heading in headings] for row in rows))
+        cells = ([_rounded(row.get(heading)) for heading in headings] for row in rows)
+        write_table(path, headings, cells, "utf-8-sig")  # without the mark, Excel garbles £ and ü
     else:
         path.unlink(missing_ok=True)
 
@@ -116,8 +119,8 @@ def _rounded(cell: object) -> object:
 
 
 @contextmanager
-def _table(path: Path, headings: Iterable[str]) -> Iterator[Any]:
-    with path.open("w", encoding="utf-8", newline="") as file:
+def _table(path: Path, headings: Iterable[str], encoding: str = "utf-8") -> Iterator[Any]:
+    with path.open("w", encoding=encoding, newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(headings)
         yield writer

@@ -60,10 +60,7 @@ def record_training(db: Database, site: str, record: TrainingRecord) -> None:
 def trainings_of(db: Database, site: str) -> list[TrainingRecord]:
     """Newest first."""
     rows = db.execute("SELECT time, reason, summary FROM trainings WHERE site = ? ORDER BY id DESC", (site,))
-    return [
-        TrainingRecord(time, reason, decode(summary, ModelSummary))
-        for time, reason, summary in rows
-    ]
+    return [TrainingRecord(time, reason, decode(summary, ModelSummary)) for time, reason, summary in rows]
 
 
 def _digest(content: bytes) -> str:

@@ -37,7 +37,7 @@ def load_split(
     grid, layout = roster.site.grid, roster.layout
     spans = [span for key in layout.meters if (span := stored_range(db, "steps", int(key)))]
     if not spans:
-        raise StudyError(f'No meter of "{roster.name}" has readings.')
+        raise StudyError(f'No meter of "{roster.name}" has readings. Import history, or wait.')
     first, end = min(span[0] for span in spans), max(span[1] for span in spans) + grid.step
     if test is not None and not first < test < end:
         raise StudyError(f"--from should fall within the readings, from {iso(first)} to {iso(end)}.")

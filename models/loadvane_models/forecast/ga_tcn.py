@@ -159,7 +159,7 @@ class Learner:
             miss = self.network.by_copy(self.channels[rows], _SUPERVISED) - self._changes[targets]
             loss = miss.square() if settings.preset == "published" else miss.abs()
             optimizer.zero_grad()
-            (loss * counted[targets]).mean().backward()
+            torch.autograd.backward((loss * counted[targets]).mean())
             optimizer.step()
 
     def _batches_per_epoch(self, rows: int) -> int:
