@@ -22,6 +22,8 @@ from loadvane.store.problems import Problem, report_problems
 FULL_BATCH = 5000
 FIRST_BATCH = 100  # after a failure, so that retries are cheap and a slow link gets through
 POLL_SECONDS = 0.2
+# A range costs as much as ten lines, so with thousands of points they are left to grow between rounds.
+REST_SECONDS_A_RANGE, LONGEST_REST_SECONDS = 0.0004, 4.0
 ROUND_SECONDS = 1.0  # after which a backlog makes way for new readings
 FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 1.0, 30.0
 LONGEST_RETRY_AFTER_SECONDS = 3600
@@ -41,7 +43,7 @@ class Forwarder:
         self._state_dir = settings.state_dir
         self._database = settings.influxdb.database
         self._client = InfluxClient(settings.influxdb)
-        self._batch = FULL_BATCH
+        self._batch, self._rest = FULL_BATCH, POLL_SECONDS
         self._problem: str | None = None
         self._figures = {"lines_written": 0, "lines_refused": 0, "failed_writes": 0, "ranges_waiting": 0}
         self._logged_at: dict[str, float] = {}
@@ -60,7 +62,8 @@ class Forwarder:
             defer_syncs(db)  # at worst something is sent twice, which does no harm
             while not stop.is_set():
                 try:
-                    wait = POLL_SECONDS if self.forward(db, stop) else 0
+                    is_done = self.forward(db, stop)
+                    wait = self._rest if is_done else 0
                     pause = FIRST_PAUSE_SECONDS
                 except InfluxError as error:
                     wait = max(pause, min(error.retry_after, LONGEST_RETRY_AFTER_SECONDS))
@@ -71,7 +74,7 @@ class Forwarder:
 
     def forward(self, db: Database, stop: Event) -> bool:
         """Send what is waiting for one round, and say whether that was all."""
-        spool.claim(db)
+        self._rest = min(POLL_SECONDS + REST_SECONDS_A_RANGE * spool.claim(db), LONGEST_REST_SECONDS)
         until = monotonic() + ROUND_SECONDS
         while ranges := deque(spool.claimed_ranges(db, self._batch)):
             while ranges:

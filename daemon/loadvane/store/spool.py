@@ -52,19 +52,19 @@ def readings_unspooled(db: Database) -> Iterator[None]:
         db.execute("DROP TRIGGER unspooled")
 
 
-def claim(db: Database) -> None:
-    """Close the open ranges, so that whatever changes while they are being sent is sent again."""
+def claim(db: Database) -> int:
+    """Close and count the open ranges, so that whatever changes while they are being sent is sent again."""
     if not any(db.execute(new).fetchone() for new in (_NEW_EVENTS, "SELECT 1 FROM spool WHERE NOT claimed")):
-        return
+        return 0
     with transaction(db):
         for first, last in db.execute(_NEW_EVENTS).fetchall():
             mark_unsent(db, "alarms", [(0, first, last)])
             db.execute("UPDATE spooled_events SET last = ?", (last,))
-        db.execute(
+        return db.execute(
             """UPDATE spool SET claimed = 1 WHERE NOT claimed AND (measurement, point) NOT IN
                (SELECT measurement, point FROM spool WHERE claimed GROUP BY 1, 2 HAVING count(*) >= ?)""",
             (MAX_CLAIMS,),
-        )
+        ).rowcount
 
 
 def claimed_ranges(db: Database, limit: int) -> list[Unsent]:
