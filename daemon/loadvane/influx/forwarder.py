@@ -23,7 +23,7 @@ FULL_BATCH = 5000
 FIRST_BATCH = 100  # after a failure, so that retries are cheap and a slow link gets through
 POLL_SECONDS = 0.2
 # A range costs as much as ten lines, so with thousands of points they are left to grow between rounds.
-REST_SECONDS_A_RANGE, LONGEST_REST_SECONDS = 0.0004, 4.0
+RANGES_A_SECOND, LONGEST_REST_SECONDS = 2000, 4
 ROUND_SECONDS = 1.0  # after which a backlog makes way for new readings
 FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 1.0, 30.0
 LONGEST_RETRY_AFTER_SECONDS = 3600
@@ -43,7 +43,7 @@ class Forwarder:
         self._state_dir = settings.state_dir
         self._database = settings.influxdb.database
         self._client = InfluxClient(settings.influxdb)
-        self._batch, self._rest = FULL_BATCH, POLL_SECONDS
+        self._batch, self._next_claim = FULL_BATCH, -inf
         self._problem: str | None = None
         self._figures = {"lines_written": 0, "lines_refused": 0, "failed_writes": 0, "ranges_waiting": 0}
         self._logged_at: dict[str, float] = {}
@@ -62,8 +62,7 @@ class Forwarder:
             defer_syncs(db)  # at worst something is sent twice, which does no harm
             while not stop.is_set():
                 try:
-                    is_done = self.forward(db, stop)
-                    wait = self._rest if is_done else 0
+                    wait = POLL_SECONDS if self.forward(db, stop) else 0
                     pause = FIRST_PAUSE_SECONDS
                 except InfluxError as error:
                     wait = max(pause, min(error.retry_after, LONGEST_RETRY_AFTER_SECONDS))
@@ -74,7 +73,8 @@ class Forwarder:
 
     def forward(self, db: Database, stop: Event) -> bool:
         """Send what is waiting for one round, and say whether that was all."""
-        self._rest = min(POLL_SECONDS + REST_SECONDS_A_RANGE * spool.claim(db), LONGEST_REST_SECONDS)
+        if monotonic() >= self._next_claim:
+            self._next_claim = min(spool.claim(db) // RANGES_A_SECOND, LONGEST_REST_SECONDS) + monotonic()
         until = monotonic() + ROUND_SECONDS
         while ranges := deque(spool.claimed_ranges(db, self._batch)):
             while ranges:

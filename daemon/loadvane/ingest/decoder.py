@@ -30,6 +30,8 @@ class _Route:
     is_udmi_state: bool = False
     is_sparkplug: bool = False
     is_sparkplug_wanted: bool = False  # and not only counted in its node's sequence
+    # Its taps again, if all that happens is that they read JSON. Reaching them here saves cache misses.
+    json_only: tuple[Tap, ...] = ()
 
 
 class Decoder:
@@ -62,6 +64,12 @@ class Decoder:
             self._report(topic, RefusalError(Reason.TOO_LARGE, detail))
             return samples
         route = self._route(topic)
+        if route.json_only:
+            try:
+                take(route.json_only, route.topic, read_json(payload), now, samples, self._report)
+            except RefusalError as refusal:
+                self._report(topic, refusal)
+            return samples
         for form, taps in route.taps.items():
             try:
                 if form != "sparkplug":
@@ -142,4 +150,7 @@ class Decoder:
             route.is_sparkplug |= role.startswith("sparkplug")
             route.is_sparkplug_wanted |= role == "sparkplug"
             route.is_udmi_state |= role == "udmi state"
+        speaks_for_others = route.is_sparkplug or route.is_udmi_state or route.availability
+        if list(route.taps) == ["json"] and not speaks_for_others:
+            route.json_only = tuple(route.taps["json"])
         return route

@@ -1,5 +1,6 @@
 """The feeds that read one topic's payloads, with a short cut for the commonest of them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,7 +33,7 @@ class Tap:
             self.multiplier = target.point.multiplier
 
 
-def take(taps: list[Tap], topic: str, payload: Any, now: int, out: list[Sample], report: Report) -> None:
+def take(taps: Sequence[Tap], topic: str, payload: Any, now: int, out: list[Sample], report: Report) -> None:
     """Add the payload's samples to `out`.
 
     A plain number for a known point needs none of `Feed.take`, and a message's time is read only once.
