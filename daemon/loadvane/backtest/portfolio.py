@@ -99,7 +99,7 @@ class Portfolio:
         return notes
 
     def interruption(self, sweep: Sweep[Any]) -> str:
-        ended = {each.origin for each in (*sweep.finished, *sweep.failures)}
+        ended = {each.origin for each in sweep.finished} | {each.origin for each in sweep.failures}
         missing = [name for path in self.files if (name := _readable(str(path))) not in ended]
         text = "The backtest was interrupted, so buildings are missing"
         return f"{text}: {_some(missing)}." if missing else f"{text}."

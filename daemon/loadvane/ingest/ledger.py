@@ -9,8 +9,9 @@ from loadvane.config.point import PointKind
 from loadvane.ingest.feed import Sample, Target
 from loadvane.ingest.times import MAX_AHEAD
 from loadvane.store.database import Database
+from loadvane.store.latest import last_reading
 from loadvane.store.points import point_id
-from loadvane.store.readings import Row, add_readings, last_reading
+from loadvane.store.readings import Row, add_readings
 from loadvane_models.series.flags import Flag
 
 _ENDS_INTERVAL, _QUEUED = int(Flag.ENDS_INTERVAL), int(Flag.QUEUED)

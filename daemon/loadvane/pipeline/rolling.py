@@ -14,9 +14,10 @@ from loadvane.config.site import Site
 from loadvane.pipeline.virtual import Formula, formula_of, virtual_progress, virtual_steps
 from loadvane.store import rollups
 from loadvane.store.database import Database, transaction
+from loadvane.store.latest import last_reading
 from loadvane.store.points import StoredPoint, point_id, points_of
 from loadvane.store.problems import Problem, report_problems
-from loadvane.store.readings import last_reading, readings_between
+from loadvane.store.readings import readings_between
 from loadvane.store.rollups import Progress, Rolled
 from loadvane.store.steps import EARLIEST, LATEST, replace_steps
 from loadvane.units import Quantity, find_unit

@@ -10,8 +10,9 @@ from loadvane.pipeline.runner import SiteRunner
 from loadvane.pipeline.silence import Heard, silence_events, silence_limit
 from loadvane.pipeline.state import SiteState
 from loadvane.store.database import transaction
+from loadvane.store.latest import last_value_time
 from loadvane.store.points import points_of
-from loadvane.store.readings import add_readings, last_value_time
+from loadvane.store.readings import add_readings
 
 JUMP_WINDOW = 10 * MINUTE
 

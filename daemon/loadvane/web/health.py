@@ -11,9 +11,9 @@ from loadvane.config.settings import Settings
 from loadvane.health import Part
 from loadvane.store.alarms import find_alarms
 from loadvane.store.database import Database
+from loadvane.store.latest import last_value
 from loadvane.store.points import StoredPoint
 from loadvane.store.problems import recent_problems
-from loadvane.store.readings import last_value
 from loadvane.store.spool import waiting_ranges
 from loadvane.web.overview import known_points
 from loadvane_models.detect.conditions import Kind

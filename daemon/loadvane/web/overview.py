@@ -17,8 +17,8 @@ from loadvane.config.site import Site
 from loadvane.store.alarms import find_alarms, service_changes
 from loadvane.store.browsing import judged_steps
 from loadvane.store.database import Database
+from loadvane.store.latest import last_value
 from loadvane.store.points import StoredPoint, points_of
-from loadvane.store.readings import last_value
 from loadvane.store.standings import Stage, Standing, read_standings
 from loadvane_models.detect.conditions import Kind
 

@@ -99,7 +99,9 @@ def fit_ensemble(
     labels, regressors = kept[nearest(method, table, centres[kept])], []
     for label in kept:
         own, start = labels == label, previous.regressors[label] if previous else None
-        regressors.append(fit_regressor(options, table[own], target[own], weight[own], random, start))
+        regressors.append(
+            fit_regressor(options, table[own], target[own], weight[own], random, start, len(rows))
+        )
     return Ensemble(recipe, scaler, centres[kept].tolist(), regressors, typical, span)
 
 

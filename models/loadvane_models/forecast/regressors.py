@@ -20,6 +20,8 @@ from loadvane_models.forecast.windows import Floats
 _SVR_SAMPLE = 2000  # its cost is quadratic
 _SVR_ITERATIONS = 50_000
 _WARM_SHARE = 5  # a warm start adds a fifth as many trees
+# In a short history, one hour of the working days must still be enough for a leaf.
+_MOST_LEAVES, _SMALLEST_LEAF = 60, 12
 
 _SETTINGS: dict[Preset, dict[Regressor, dict[str, Any]]] = {
     "default": {
@@ -118,13 +120,18 @@ def fit_regressor(
     weight: Floats,
     random: np.random.Generator,
     previous: Fitted | None,
+    known_rows: int,
 ) -> Fitted:
+    """`known_rows` counts those of all clusters."""
     kind = options.regressor
     overrides = {key: getattr(options, name) for key, name in _OVERRIDES[kind].items()}
     settings = _SETTINGS[options.preset][kind] | {key: value for key, value in overrides.items() if value}
     seed = int(random.integers(2**31))
     # The published settings count every row that the bootstrap drew.
     weight = weight if options.preset == "published" else weight / weight.mean()
+    if "min_child_weight" in settings:
+        leaf = max(known_rows / _MOST_LEAVES, _SMALLEST_LEAF)
+        settings["min_child_weight"] = min(settings["min_child_weight"], leaf)
     if kind == "xgboost":
         return Trees.fit(table, target, weight, settings | {"seed": seed}, previous)
     # All are stopped by work done; whether that was enough shows in the validation error.

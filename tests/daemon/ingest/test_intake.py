@@ -1,15 +1,14 @@
-import asyncio
 import json
 import time
-from threading import Event, Thread
+from threading import Event
 
 import pytest
-from amqtt.broker import Broker
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 from structlog.testing import capture_logs
 
 from loadvane.clock import DAY, MINUTE, iso, now
+from loadvane.demo.embedded_broker import embedded_broker
 from loadvane.ingest.inbox import Inbox
 from loadvane.ingest.link import Link
 from loadvane_models.series.flags import Flag
@@ -178,21 +177,14 @@ def test_a_will_starts_a_gap(mosquitto, at_broker):
 
 
 def test_a_broker_that_speaks_only_3_1_1(tmp_path):
-    port, loop = free_port(), asyncio.new_event_loop()
-    plugins = {"amqtt.plugins.authentication.AnonymousAuthPlugin": {"allow_anonymous": True}}
-    config = {"listeners": {"default": {"type": "tcp", "bind": f"127.0.0.1:{port}"}}, "plugins": plugins}
-    broker = Broker(config, loop=loop)
-    loop.run_until_complete(broker.start())
-    Thread(target=loop.run_forever, daemon=True).start()
+    port = free_port()
     settings = settings_of(TIMED, tmp_path, url=f"mqtt://127.0.0.1:{port}")
-    try:
+    with embedded_broker(port):
         for count, version in ((1, "auto"), (2, "3.1.1")):
             mqtt = settings.mqtt.model_copy(update={"version": version})
             with running(settings.model_copy(update={"mqtt": mqtt})):
                 publish(port, on_main({"kw": 4, "ts": now()}))
                 assert wait_for_readings(settings, "main", count) == [4] * count
-    finally:
-        loop.call_soon_threadsafe(loop.stop)
 
 
 def test_what_waited_while_the_process_was_held_up_is_marked_as_queued(mosquitto, at_broker, monkeypatch):
