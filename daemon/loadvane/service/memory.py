@@ -1,7 +1,6 @@
 """Keep the resident process small."""
 
 import ctypes
-import gc
 import platform
 import sys
 
@@ -13,8 +12,6 @@ def economise() -> None:
     # pandas and pint load these if they are installed, but only files, workers and fleets need them.
     for unneeded in ("pyarrow", "scipy", "dask"):
         sys.modules.setdefault(unneeded, None)  # type: ignore[arg-type]
-    # At Python's 700, a flood of messages has all the settings searched for garbage several times a second.
-    gc.set_threshold(10_000)
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)
         # Otherwise each thread has a heap of its own, which stays as large as its busiest moment made it.
