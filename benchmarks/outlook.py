@@ -3,7 +3,7 @@
     python benchmarks/outlook.py FOLDER
 
 Hourly sites only. An outlook is issued every 49 hours of the test period, so at every time of day in turn,
-and the model is retrained every 60 days. "with weather" is given the measured temperature as its forecast.
+and a training falls due every 60 days. "with weather" is given the measured temperature as its forecast.
 """
 
 import sys

@@ -1,6 +1,7 @@
 """The four regressors. Once fitted they are plain numbers, so that they are stored without pickle."""
 
 import warnings
+import zlib
 from functools import cached_property, partial
 from typing import Any
 
@@ -88,7 +89,7 @@ class Perceptron(Struct, frozen=True, tag=True):
 
 
 class Trees(Struct, frozen=True, tag=True, dict=True):
-    model: bytes  # XGBoost's UBJSON
+    model: bytes  # XGBoost's UBJSON, deflated to a third
 
     @classmethod
     def fit(
@@ -98,16 +99,19 @@ class Trees(Struct, frozen=True, tag=True, dict=True):
         parameters = settings | {"nthread": 1}
         trees, start = parameters.pop("trees"), None
         if isinstance(previous, Trees) and previous._booster.num_boosted_rounds() < 2.5 * trees:
-            trees, start = max(trees // _WARM_SHARE, 1), bytearray(previous.model)
+            trees, start = max(trees // _WARM_SHARE, 1), previous._unpacked()
         data = xgboost.DMatrix(table, target, weight=weight, nthread=1)
-        return cls(bytes(xgboost.train(parameters, data, trees, xgb_model=start).save_raw("ubj")))
+        return cls(zlib.compress(xgboost.train(parameters, data, trees, xgb_model=start).save_raw("ubj"), 1))
 
     def predict(self, table: Floats) -> Floats:
         return np.asarray(self._booster.inplace_predict(table), float)
 
     @cached_property
     def _booster(self) -> xgboost.Booster:
-        return xgboost.Booster({"nthread": 1}, model_file=bytearray(self.model))
+        return xgboost.Booster({"nthread": 1}, model_file=self._unpacked())
+
+    def _unpacked(self) -> bytearray:
+        return bytearray(zlib.decompress(self.model))
 
 
 Fitted = Linear | Kernel | Perceptron | Trees
