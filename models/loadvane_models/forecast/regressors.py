@@ -89,7 +89,7 @@ class Perceptron(Struct, frozen=True, tag=True):
 
 
 class Trees(Struct, frozen=True, tag=True, dict=True):
-    model: bytes  # XGBoost's UBJSON, deflated to a third
+    model: bytes  # XGBoost's UBJSON, deflated to about half
 
     @classmethod
     def fit(
