@@ -3,7 +3,6 @@
 Run it from the repository's root: python -m benchmarks.cycle
 """
 
-import json
 import tempfile
 import time
 from pathlib import Path
@@ -13,6 +12,7 @@ import psutil
 
 from benchmarks.estate import METERS, copy_to_other_sites, office_hours, site_settings, train_first_site
 from benchmarks.rows import Row, print_rows, within_limit
+from benchmarks.soak import proc, send
 from loadvane.clock import iso, millis
 from loadvane.config.loading import load_settings
 from loadvane.store.database import open_database
@@ -22,10 +22,6 @@ from tests.running import Building, Daemon
 from tests.servers import InfluxDB, Mosquitto
 
 SITES, RESTING_SECONDS, SECONDS_BETWEEN_MESSAGES = 200, 120, 10
-
-
-def send(building, site, when, values):
-    building.client.publish(f"bas/{site}", json.dumps({"ts": when.isoformat()} | values.to_dict()), qos=1)
 
 
 def await_forecasts(daemon, building, sites, hour):
@@ -40,8 +36,7 @@ def await_forecasts(daemon, building, sites, hour):
 
 def memory(process):
     """The most that has been resident, in MB."""
-    status = Path(f"/proc/{process.pid}/status").read_text()
-    return int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e6
+    return proc(process, "status", "VmHWM") * 1024 / 1e6
 
 
 def workers_of(daemon):
@@ -60,7 +55,7 @@ def cycle(daemon, building, sites, readings):
     settle(daemon, building, sites, readings.index[-2])
     began = time.monotonic()
     for site in sites:
-        send(building, site, readings.index[-1], readings.iloc[-1])
+        send(building, site, readings.index[-1], readings.iloc[-1].to_dict())
     await_forecasts(daemon, building, sites, readings.index[-1])
     job = f"One hourly cycle of {len(sites)} sites"
     yield within_limit(job, time.monotonic() - began, 60, "s")
@@ -74,7 +69,7 @@ def rest(daemon, building, sites, readings):
     process = psutil.Process(daemon.process.pid)
     process.cpu_percent()
     for _ in range(RESTING_SECONDS // SECONDS_BETWEEN_MESSAGES):
-        send(building, sites[0], pd.Timestamp.now("UTC"), readings.iloc[-1])
+        send(building, sites[0], pd.Timestamp.now("UTC"), readings.iloc[-1].to_dict())
         time.sleep(SECONDS_BETWEEN_MESSAGES)
     yield within_limit("Idle daemon, one site", process.cpu_percent(), 1, "% of a core")
     yield within_limit("Idle daemon, one site: peak memory", memory(process), 200, "MB")

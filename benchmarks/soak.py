@@ -39,8 +39,8 @@ def year_of(seed, times):
     return readings[["main", "lighting", "outdoor_temp"]]
 
 
-def proc(daemon, file, key):
-    lines = Path(f"/proc/{daemon.process.pid}/{file}").read_text().splitlines()
+def proc(process, file, key):
+    lines = Path(f"/proc/{process.pid}/{file}").read_text().splitlines()
     return next(int(line.split()[1]) for line in lines if line.startswith(f"{key}:"))
 
 
@@ -72,9 +72,12 @@ def replay(daemon, building, years):
         for page in ("/", "/metrics", "/api/v1/alarms"):
             daemon.get(page).raise_for_status()
         files = len(list(Path(f"/proc/{daemon.process.pid}/fd").iterdir()))
-        resident, threads = proc(daemon, "status", "VmRSS") * 1024 / 1e6, proc(daemon, "status", "Threads")
+        resident, threads = (
+            proc(daemon.process, "status", "VmRSS") * 1024 / 1e6,
+            proc(daemon.process, "status", "Threads"),
+        )
         print(f"{2 * fortnight + 2:4}  {resident:11.1f}  {threads:7}  {files:10}", flush=True)
-    print(f"peak: {proc(daemon, 'status', 'VmHWM') * 1024 / 1e6:.1f} MB")
+    print(f"peak: {proc(daemon.process, 'status', 'VmHWM') * 1024 / 1e6:.1f} MB")
 
 
 def weigh(state_dir):

@@ -22,7 +22,7 @@ HOUR = pd.Timedelta(hours=1)
 
 
 def written(daemon):
-    return pd.Series({key: proc(daemon, "io", key) for key in ("wchar", "write_bytes")})
+    return pd.Series({key: proc(daemon.process, "io", key) for key in ("wchar", "write_bytes")})
 
 
 def show(label, daily):

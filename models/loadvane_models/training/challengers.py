@@ -20,9 +20,8 @@ from loadvane_models.training.site_model import Choices, Entry, Model, SiteModel
 OUTLOOK = "outlook"
 _WARM_EFFORT = 0.25
 _CATCH_UP_EFFORT = 0.1
-_OUTLOOK_GROWTH = (
-    1.25  # it only corrects the profile, so it is relearned when there is much more to learn from
-)
+# The outlook only corrects the profile, so it is relearned when there is much more to learn from.
+_OUTLOOK_GROWTH = 1.25
 _LOADS_PER_NETWORK = 6  # a network's cost grows with the square of its loads
 
 NetworkEntry = Entry[GaTcn, NetworkSummary]
